@@ -1,0 +1,55 @@
+package proc
+
+import (
+	"os"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+const canSignal = false
+
+var guardIgnores = []os.Signal{os.Interrupt}
+
+// A group is a job object. Windows kills its members when the last handle to
+// it closes, so the guard has only folders to clean up.
+type group struct{ job windows.Handle }
+
+// A group of its own keeps Ctrl-C from failing the child before flakelab sees it.
+func childAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
+}
+
+func guardAttributes() *syscall.SysProcAttr { return childAttributes() }
+
+func newGroup(pid int) (*group, error) {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	g := &group{job}
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	if _, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))); err != nil {
+		g.release()
+		return nil, err
+	}
+	// These fail for a child that has already exited, which needs no job.
+	if child, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE, false, uint32(pid)); err == nil {
+		_ = windows.AssignProcessToJobObject(job, child)
+		_ = windows.CloseHandle(child)
+	}
+	return g, nil
+}
+
+func (g *group) release() { _ = windows.CloseHandle(g.job) }
+func (g *group) kill()    { _ = windows.TerminateJobObject(g.job, 1) }
+func (*group) quit()      {}
+func (*group) pause()     {}
+func (*group) resume()    {}
+
+func killGroup(string)                 {}
+func killTagged(string)                {}
+func preemptions(*os.ProcessState) int { return 0 }

@@ -1,0 +1,81 @@
+package stats
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Comparison says how a rate differs from a baseline's.
+type Comparison struct {
+	Difference float64 `json:"difference"` // other − baseline
+	Interval           // of the difference
+	// CohensH is the effect size: about 0.2 is small, 0.5 medium, 0.8 large.
+	CohensH float64 `json:"cohens_h"`
+	P       float64 `json:"p"` // two-sided
+}
+
+// Compare tests two estimates against each other at block level: a Welch test
+// on their effective sample sizes. The interval is Newcombe's, built from the
+// two block-aware intervals.
+func Compare(baseline, other Estimate) Comparison {
+	a, b := baseline, other
+	c := Comparison{Difference: b.Rate - a.Rate, P: 1}
+	c.Low = c.Difference - math.Hypot(b.Rate-b.Low, a.High-a.Rate)
+	c.High = c.Difference + math.Hypot(b.High-b.Rate, a.Rate-a.Low)
+	c.CohensH = 2 * (math.Asin(math.Sqrt(b.Rate)) - math.Asin(math.Sqrt(a.Rate)))
+	if a.Trials == 0 || b.Trials == 0 || c.Difference == 0 {
+		return c
+	}
+
+	// A cell with no failure shows no variance, so neither side may have less
+	// than independent trials would at the common rate.
+	common := float64(a.Failures+b.Failures) / float64(a.Trials+b.Trials)
+	variance := func(e Estimate) float64 {
+		return max(e.Rate*(1-e.Rate)*e.inflation, common*(1-common)) / float64(e.Trials)
+	}
+	va, vb := variance(a), variance(b)
+	freedom := min((va+vb)*(va+vb)/(va*va/a.freedom+vb*vb/b.freedom), 1000)
+	continuity := (1/float64(a.Trials) + 1/float64(b.Trials)) / 2
+	t := max(0, math.Abs(c.Difference)-continuity) / math.Sqrt(va+vb)
+	c.P = 2 * distuv.StudentsT{Sigma: 1, Nu: freedom}.Survival(t)
+	return c
+}
+
+// Holm returns p-values corrected for there being several, in the same order.
+func Holm(ps []float64) []float64 {
+	order := make([]int, len(ps))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(ps[i], ps[j]) })
+	corrected := make([]float64, len(ps))
+	floor := 0.0
+	for rank, i := range order {
+		floor = max(floor, min(1, ps[i]*float64(len(ps)-rank)))
+		corrected[i] = floor
+	}
+	return corrected
+}
+
+// Fisher returns the one-sided p-value that independent trials fail more often
+// in other than in baseline.
+func Fisher(baseline, other Block) float64 {
+	failures := baseline.Failures + other.Failures
+	p := 0.0
+	for k := other.Failures; k <= min(failures, other.Trials); k++ {
+		p += math.Exp(logChoose(other.Trials, k) + logChoose(baseline.Trials, failures-k) -
+			logChoose(baseline.Trials+other.Trials, failures))
+	}
+	return min(p, 1)
+}
+
+func logChoose(n, k int) float64 {
+	logFactorial := func(x int) float64 {
+		value, _ := math.Lgamma(float64(x + 1))
+		return value
+	}
+	return logFactorial(n) - logFactorial(k) - logFactorial(n-k)
+}

@@ -1,0 +1,31 @@
+package stats
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+)
+
+// Percent spells a rate with enough places that only 0 reads as 0% and only 1
+// as 100%.
+func Percent(rate float64) string {
+	places := 0
+	if gap := 100 * min(rate, 1-rate); gap > 0 {
+		places = min(max(1, 1-int(math.Floor(math.Log10(gap)))), 5)
+	}
+	return strconv.FormatFloat(100*rate, 'f', places, 64) + "%"
+}
+
+// String spells an interval of rates: "8.7–10.6%".
+func (i Interval) String() string {
+	low := Percent(i.Low)
+	return low[:len(low)-1] + "–" + Percent(i.High)
+}
+
+// PValue spells a p-value.
+func PValue(p float64) string {
+	if p < 0.001 {
+		return "p < 0.001"
+	}
+	return fmt.Sprintf("p = %.3f", p)
+}
