@@ -1,0 +1,42 @@
+// Package experiments is the catalogue of sources of flakiness.
+package experiments
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flakelab/flakelab/experiments/order"
+	"github.com/flakelab/flakelab/experiments/singleton"
+	"github.com/flakelab/flakelab/experiments/spec"
+	"github.com/flakelab/flakelab/experiments/timing"
+)
+
+// Catalogue lists the experiments in teaching order.
+var Catalogue = []spec.Experiment{
+	singleton.Experiment,
+	timing.Experiment,
+	order.Experiment,
+}
+
+// Names returns the names in the catalogue.
+func Names() []string {
+	names := make([]string, len(Catalogue))
+	for i, e := range Catalogue {
+		names[i] = e.Name
+	}
+	return names
+}
+
+// Select returns the named experiments in catalogue order, or all for no names.
+func Select(names []string) ([]spec.Experiment, error) {
+	for _, name := range names {
+		if !slices.Contains(Names(), name) {
+			return nil, fmt.Errorf("unknown experiment %q; the experiments are %s", name, strings.Join(Names(), ", "))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(Catalogue), func(e spec.Experiment) bool {
+		family, _, _ := strings.Cut(e.Name, "-")
+		return len(names) > 0 && !slices.Contains(names, e.Name) && !slices.Contains(names, family)
+	}), nil
+}

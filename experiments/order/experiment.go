@@ -1,0 +1,52 @@
+// Package order shows tests that share package state running in random order.
+package order
+
+import (
+	"embed"
+
+	"github.com/flakelab/flakelab/experiments/spec"
+)
+
+//go:embed shared.go flaky.go tempting.go fixed.go
+var source embed.FS
+
+var suites = map[spec.Variant]spec.Suite{spec.Flaky: flaky, spec.Tempting: tempting, spec.Fixed: fixed}
+
+// run starts from the state that a new test process would have.
+func run(t *spec.T, order spec.Suite) {
+	shared = shop{}
+	for _, test := range order {
+		test(t)
+	}
+}
+
+func shuffled(suite spec.Suite) func(*spec.T) {
+	return func(t *spec.T) { run(t, suite.Shuffled(t)) }
+}
+
+// Experiment is the catalogue entry.
+var Experiment = spec.Experiment{
+	Description: spec.Description{
+		Name:      "order",
+		Layer:     spec.Test,
+		Question:  "Four tests share a package variable and run in random order. How often does one fail?",
+		Recognise: "Passes alone; fails every time with the same -shuffle seed, whatever the load.",
+		Remedy:    "Give each test its own state.",
+		Expect: spec.Usual(
+			spec.Claim{Variant: spec.Flaky, That: spec.SameEverywhere},
+			spec.Claim{Variant: spec.Flaky, That: spec.MatchesExact},
+		),
+		Published: &spec.Published{
+			Credit: spec.JVM,
+			Figures: []spec.Figure{
+				{Label: "idle", Fraction: spec.Fraction{Failing: 646, Total: 4000}},
+				{Label: "full load", Busy: true, Fraction: spec.Fraction{Failing: 646, Total: 4000}},
+			},
+			Differs: "Only the seeds differ: the order decides, not the runtime.",
+		},
+	},
+	Trials: 5000, QuickTrials: 1000,
+	Bodies: map[spec.Variant]func(*spec.T){spec.Flaky: shuffled(flaky), spec.Tempting: shuffled(tempting), spec.Fixed: shuffled(fixed)},
+	Exact:  func(v spec.Variant) spec.Fraction { return suites[v].Enumerate(run) },
+	Source: source,
+}

@@ -1,0 +1,140 @@
+package spec
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+)
+
+// T is one trial, as testing.T is one test. Its methods are safe for
+// concurrent use, except for Shuffled.
+type T struct {
+	// Seed depends on the run's seed and the trial's number, never on the condition.
+	Seed uint64
+	// Dir is a scratch folder that the experiment's trials share.
+	Dir   string
+	Speed Speed
+
+	mu      sync.Mutex
+	outcome Outcome
+}
+
+// Outcome is what a trial came to.
+type Outcome struct {
+	Failure  string // empty if it passed
+	Fault    error  // set if it could not be carried out; then it is no trial
+	Log      []string
+	Attempts int // zero unless Retry was used
+}
+
+// Outcome returns what the trial has come to so far.
+func (t *T) Outcome() Outcome {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.outcome
+}
+
+func (t *T) update(change func(*Outcome)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change(&t.outcome)
+}
+
+// Errorf fails the trial.
+func (t *T) Errorf(format string, args ...any) {
+	t.update(func(o *Outcome) { o.Failure = fmt.Sprintf(format, args...) })
+}
+
+// Logf notes a line. Lines are tallied over passing and failing trials, so they
+// should hold nothing that is unique to a trial.
+func (t *T) Logf(format string, args ...any) {
+	t.update(func(o *Outcome) { o.Log = append(o.Log, fmt.Sprintf(format, args...)) })
+}
+
+// Broken reports whether err is set, and if so makes it a fault of the harness:
+// a full disk is not the failure under study.
+func (t *T) Broken(err error) bool {
+	if err != nil {
+		t.update(func(o *Outcome) { o.Fault = err })
+	}
+	return err != nil
+}
+
+// Retry runs body until it passes, at most attempts times.
+func (t *T) Retry(attempts int, body func(*T)) {
+	for attempt := 1; attempt <= attempts; attempt++ {
+		t.update(func(o *Outcome) { o.Failure, o.Attempts = "", attempt })
+		body(t)
+		if t.Outcome().Failure == "" {
+			return
+		}
+	}
+}
+
+// Work keeps the CPU busy for as long as d took on the idle machine. Unlike a
+// sleep, it takes longer when the CPU is shared.
+func (t *T) Work(d time.Duration) { burn(int(float64(t.Speed) * d.Seconds())) }
+
+// Speed is the number of rounds of work that the idle machine does in a second.
+type Speed float64
+
+// Calibrate measures the machine's speed. It takes the best of many short
+// samples, because whatever else runs can only make a sample slower.
+func Calibrate() Speed {
+	const rounds, samples = 1 << 20, 30
+	var best time.Duration
+	for i := range samples {
+		start := time.Now()
+		burn(rounds)
+		// A coarse clock can show no time at all.
+		if took := max(time.Since(start), 100*time.Microsecond); i == 0 || took < best {
+			best = took
+		}
+	}
+	return Speed(rounds / best.Seconds())
+}
+
+//go:noinline
+func burn(rounds int) uint64 {
+	x := uint64(1)
+	for range rounds {
+		x ^= x << 13
+		x ^= x >> 7
+		x ^= x << 17
+	}
+	return x
+}
+
+// Suite is a set of tests that share a process.
+type Suite []func(*T)
+
+// Shuffled returns the suite in the order that the trial's seed picks.
+func (s Suite) Shuffled(t *T) Suite {
+	order := slices.Clone(s)
+	rand.New(rand.NewPCG(t.Seed, 0)).Shuffle(len(order), func(i, j int) {
+		order[i], order[j] = order[j], order[i]
+	})
+	return order
+}
+
+// Enumerate runs every order of the suite and counts those that fail.
+func (s Suite) Enumerate(run func(*T, Suite)) (exact Fraction) {
+	var extend func(order, rest Suite)
+	extend = func(order, rest Suite) {
+		for i, test := range rest {
+			extend(append(slices.Clip(order), test), slices.Delete(slices.Clone(rest), i, i+1))
+		}
+		if len(rest) == 0 {
+			var t T
+			run(&t, order)
+			exact.Total++
+			if t.Outcome().Failure != "" {
+				exact.Failing++
+			}
+		}
+	}
+	extend(nil, s)
+	return exact
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package loadgen
+
+func mayRunOn(string) bool { return true }
