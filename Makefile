@@ -1,0 +1,42 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+BUILD = CGO_ENABLED=0 go $(1) -trimpath -ldflags '-s -w -X github.com/flakelab/flakelab/internal/cli.version=$(VERSION)'
+
+# Tools are pinned here and installed under bin/, so they stay out of go.mod.
+LINTER    = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+STRESS    = golang.org/x/tools/cmd/stress@v0.53.0
+GOTESTSUM = gotest.tools/gotestsum@v1.13.0
+TOOLS     = $(CURDIR)/bin/tools
+
+.PHONY: help build experiments quick test lint bench install clean
+
+help: ## list the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+
+build: ## build bin/flakelab
+	$(call BUILD,build) -o bin/ ./cmd/flakelab
+
+experiments: build ## run every experiment and regenerate results/ (ten minutes)
+	bin/flakelab run --out results
+
+quick: build ## the half-minute version; leaves results/ alone
+	bin/flakelab run --quick --out bin/quick
+
+test: ## run the tests
+	go test -count=1 -timeout 60m ./...
+
+lint: ## run the linter, and go vet for Linux, macOS and Windows
+	GOBIN='$(TOOLS)' go install $(LINTER)
+	'$(TOOLS)/golangci-lint' run
+	for os in linux darwin windows; do GOOS=$$os go vet ./... || exit 1; done
+
+BENCH ?= .
+bench: ## compare speed with other tools (BENCH=Hunt picks some)
+	GOBIN='$(TOOLS)' go install $(STRESS)
+	GOBIN='$(TOOLS)' go install $(GOTESTSUM)
+	PATH='$(TOOLS)':"$$PATH" go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 -v
+
+install: ## install flakelab into Go's bin folder
+	$(call BUILD,install) ./cmd/flakelab
+
+clean: ## remove what the build made
+	rm -rf bin dist

@@ -1,0 +1,116 @@
+// Package cli is the command line: flags in, one call, output out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flakelab/flakelab/internal/report"
+)
+
+// The exit statuses, which are the same for every command.
+const (
+	exitOK           = 0
+	exitTestsAtFault = 1
+	exitError        = 2
+	exitInterrupted  = 130
+)
+
+// errTestsAtFault ends a command whose output has already said what is wrong.
+var errTestsAtFault = errors.New("the tests are at fault")
+
+// version is set by the linker in builds made with make.
+var version string
+
+func currentVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+// Main runs a command line and returns its exit status.
+func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	switch {
+	case ctx.Err() != nil:
+		fmt.Fprintln(stderr, "flakelab: interrupted")
+		return exitInterrupted
+	case errors.Is(err, errTestsAtFault):
+		return exitTestsAtFault
+	case err != nil:
+		fmt.Fprintln(stderr, "flakelab:", report.Printable(err.Error()))
+		return exitError
+	default:
+		return exitOK
+	}
+}
+
+func newRoot() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "flakelab",
+		Short: "A laboratory for flaky tests",
+		Long: `flakelab runs a subject many times under controlled conditions, keeps the raw
+record, and says only what the statistics support.
+
+Exit status: 0 done and nothing wrong; 1 the tests are at fault; 2 wrong usage,
+a build failure or a fault of the tool; 130 interrupted.`,
+		Version:       currentVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("See why tests flake", listCommand(), runCommand(), reportCommand())
+	return root
+}
+
+func jsonFlag(cmd *cobra.Command) {
+	cmd.Flags().Bool("json", false, "print one JSON object instead of text")
+}
+
+// show prints a result in the form that the user asked for.
+func show(cmd *cobra.Command, document report.Document, data any) error {
+	if asJSON, _ := cmd.Flags().GetBool("json"); !asJSON {
+		return document.WriteTerminal(cmd.OutOrStdout())
+	}
+	text, err := report.JSON(data)
+	if err == nil {
+		_, err = cmd.OutOrStdout().Write(text)
+	}
+	return err
+}
+
+// inRange refuses a flag that was given a value outside its limits.
+func inRange[T ~int | ~int64](cmd *cobra.Command, name string, value, low, high T) error {
+	if cmd.Flags().Changed(name) && (value < low || value > high) {
+		return fmt.Errorf("--%s must be from %v to %v, not %v", name, low, high, value)
+	}
+	return nil
+}
+
+// atDash splits a command's arguments at "--".
+func atDash(cmd *cobra.Command, args []string) (before, after []string) {
+	if n := cmd.ArgsLenAtDash(); n >= 0 {
+		return args[:n], args[n:]
+	}
+	return args, nil
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flakelab/flakelab/internal/lab"
+	"github.com/flakelab/flakelab/internal/report"
+)
+
+func reportCommand() *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "report DIR...",
+		Short: "Rebuild a run's report from its record, or set runs side by side",
+		Long: `Report rebuilds every table, plot and page in DIR from its blocks.jsonl.
+
+With several folders it shows their machines side by side, named by the --label
+of each run or else by its folder, and never pools them.
+
+Exit status: 0 whatever the rates.`,
+		Example: `  flakelab report desk
+  flakelab report desk laptop --out room`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, dirs []string) error {
+			var runs []*lab.Summary
+			for _, dir := range dirs {
+				run, err := summarise(filepath.Join(dir, lab.RecordName))
+				if err != nil {
+					return err
+				}
+				runs = append(runs, run)
+			}
+			if len(dirs) == 1 {
+				out = cmp.Or(out, dirs[0])
+			}
+			if err := checkNoOtherRun(out, dirs); err != nil {
+				return err
+			}
+			folder, err := report.OpenFolder(out)
+			if err != nil {
+				return err
+			}
+			defer folder.Close()
+			if len(runs) == 1 {
+				return publish(cmd, folder, report.Lab(runs[0]), runs[0], runs[0].Cells, true)
+			}
+			all := sideBySide(runs, dirs)
+			return publish(cmd, folder, report.Machines(runs), all, all.Cells, true)
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "`folder` for the report (default: DIR, or a new dated one\nfor several)")
+	jsonFlag(cmd)
+	return cmd
+}
+
+// checkNoOtherRun keeps a report from being put beside a record it is not of.
+func checkNoOtherRun(out string, dirs []string) error {
+	there, err := os.Stat(filepath.Join(out, lab.RecordName))
+	first, _ := os.Stat(filepath.Join(dirs[0], lab.RecordName))
+	if out != "" && err == nil && (len(dirs) > 1 || !os.SameFile(there, first)) {
+		return fmt.Errorf("%s holds a run of its own; choose another folder with --out", out)
+	}
+	return nil
+}
+
+type machines struct {
+	Format   int           `json:"format"`
+	Flakelab string        `json:"flakelab"`
+	Runs     []lab.About   `json:"runs"`
+	Cells    []*lab.Result `json:"cells"`
+}
+
+// sideBySide gives every run a label of its own.
+func sideBySide(runs []*lab.Summary, dirs []string) machines {
+	all := machines{Format: lab.Format, Flakelab: currentVersion()}
+	taken := map[string]bool{}
+	for i, run := range runs {
+		dir, _ := filepath.Abs(dirs[i])
+		name := cmp.Or(run.Label, filepath.Base(dir))
+		run.Label = name
+		for n := 2; taken[run.Label]; n++ {
+			run.Label = fmt.Sprintf("%s (%d)", name, n)
+		}
+		taken[run.Label] = true
+		for _, cell := range run.Cells {
+			cell.Label = run.Label
+		}
+		all.Runs, all.Cells = append(all.Runs, run.About), append(all.Cells, run.Cells...)
+	}
+	return all
+}

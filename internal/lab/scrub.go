@@ -1,0 +1,52 @@
+package lab
+
+import (
+	"os"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// absolutePath matches what may be a path: the character before it, its first
+// folder, and the rest.
+var absolutePath = regexp.MustCompile(`(^|[^\w.~/\\-]|^-\w|://)((?:/|[A-Za-z]:[/\\])[^\s/\\:'"]+)((?:[/\\][^\s/\\:'"]+)*)`)
+
+// newScrubber returns a function that takes this machine's paths, host name and
+// user name out of text, because records are made to be passed around.
+func newScrubber() func(string) string {
+	type rule struct {
+		pattern *regexp.Regexp
+		with    string
+	}
+	var rules []rule
+	if dir, err := os.Getwd(); err == nil && filepath.Dir(dir) != dir {
+		rules = append(rules, rule{regexp.MustCompile(`(^|[^\w./])` + regexp.QuoteMeta(dir) + `([/\\\s:'"]|$)`), "$1.$2"})
+	}
+	hide := func(name, with string) {
+		if name != "" {
+			rules = append(rules, rule{regexp.MustCompile(`\b` + regexp.QuoteMeta(name) + `\b`), with})
+		}
+	}
+	if host, err := os.Hostname(); err == nil {
+		hide(host, "HOST")
+	}
+	if me, err := user.Current(); err == nil {
+		hide(me.Username[strings.LastIndex(me.Username, `\`)+1:], "USER")
+	}
+	return func(text string) string {
+		for _, r := range rules {
+			text = r.pattern.ReplaceAllString(text, r.with)
+		}
+		return absolutePath.ReplaceAllStringFunc(text, shortenPath)
+	}
+}
+
+// shortenPath leaves the likes of "/api/users", which is no folder here, alone.
+func shortenPath(match string) string {
+	parts := absolutePath.FindStringSubmatch(match)
+	if _, err := os.Stat(parts[2]); err != nil && !strings.Contains(parts[2], "USER") {
+		return match
+	}
+	return parts[1] + "…/" + filepath.Base(parts[2]+parts[3])
+}

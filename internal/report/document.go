@@ -1,0 +1,99 @@
+// Package report turns results into documents, and documents into terminal
+// text, Markdown and HTML. A document holds only plain text; each renderer
+// escapes all of it, so nothing that a user wrote can become markup.
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Document is a report, before it has a form.
+type Document struct {
+	Title    string
+	Sections []Section
+}
+
+// Section is a titled run of parts.
+type Section struct {
+	Title string
+	Parts []Part
+}
+
+// Part holds any of its fields, which are shown in this order.
+type Part struct {
+	Heading string
+	Text    string
+	List    []Item
+	Plots   []Plot
+	Table   *Table
+	Code    []Code
+	// Detail parts, like all plots, are left off the terminal.
+	Detail bool
+}
+
+// Item is an entry of a list, perhaps with a word in front of it.
+type Item struct {
+	Tag, Text string
+	// Verbatim text is never wrapped, so that it can be copied.
+	Verbatim bool
+}
+
+// Table is a grid of text. Columns from Numeric on are aligned right.
+type Table struct {
+	Header  []string
+	Numeric int
+	Rows    [][]string
+}
+
+// Code is text whose lines and spaces matter.
+type Code struct{ Caption, Text string }
+
+func (s *Section) add(parts ...Part) { s.Parts = append(s.Parts, parts...) }
+
+func (t *Table) add(cells ...any) {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		row[i] = fmt.Sprint(cell)
+	}
+	t.Rows = append(t.Rows, row)
+}
+
+func text(format string, args ...any) Part { return Part{Text: fmt.Sprintf(format, args...)} }
+
+// count spells a number of things: "1 run", "2 runs".
+func count(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return strconv.Itoa(n) + " " + thing
+}
+
+var terminalEscape = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
+
+// Printable removes what a terminal would obey rather than show.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, terminalEscape.ReplaceAllString(s, ""))
+}
+
+var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// CommandLine spells a command so that a POSIX shell takes each word literally.
+func CommandLine(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = word
+		if !shellSafe.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

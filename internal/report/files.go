@@ -1,0 +1,64 @@
+package report
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/flakelab/flakelab/internal/lab"
+)
+
+// Files holds a result folder's contents, by slash-separated path.
+type Files map[string][]byte
+
+const csvHeader = "experiment,variant,load,gomaxprocs,blocks,trials,failures,rate,low,high,design_effect,seconds,timeouts,disturbed_blocks,harness_errors,label"
+
+// LabFiles renders a document, and the data behind it, into files. The same
+// input always gives the same bytes.
+func LabFiles(d Document, data any, cells []*lab.Result) (Files, error) {
+	page, err := d.HTML()
+	if err != nil {
+		return nil, err
+	}
+	summary, err := JSON(data)
+	if err != nil {
+		return nil, err
+	}
+	files := Files{"README.md": d.Markdown(), "index.html": page, "summary.json": summary, "summary.csv": cellsCSV(cells)}
+	for _, section := range d.Sections {
+		for _, part := range section.Parts {
+			for _, plot := range part.Plots {
+				files[plot.file()] = plot.fileSVG()
+			}
+		}
+	}
+	return files, nil
+}
+
+// JSON is the one way in which results are written as JSON.
+func JSON(data any) ([]byte, error) {
+	text, err := json.MarshalIndent(data, "", " ")
+	return append(text, '\n'), err
+}
+
+func cellsCSV(cells []*lab.Result) []byte {
+	b := bytes.NewBufferString(csvHeader + "\n")
+	w := csv.NewWriter(b)
+	for _, r := range cells {
+		row := strings.Fields(fmt.Sprintf("%s %s %s %d %d %d %d %.6f %.6f %.6f %.2f %.6f %d %d %d", r.Experiment, r.Variant, r.Load, r.GOMAXPROCS,
+			r.Blocks, r.Trials, r.Failures, r.Rate, r.Low, r.High, r.DesignEffect, r.Seconds, r.Timeouts, r.Disturbed, len(r.Faults)))
+		_ = w.Write(append(row, spreadsheetText(r.Label))) // a buffer cannot fail
+	}
+	w.Flush()
+	return b.Bytes()
+}
+
+// spreadsheetText keeps a spreadsheet from taking text for a formula.
+func spreadsheetText(s string) string {
+	if strings.IndexAny(strings.TrimSpace(s), "=+-@") == 0 {
+		return "'" + s
+	}
+	return s
+}

@@ -1,0 +1,263 @@
+package report
+
+import (
+	"fmt"
+	"html"
+	"image/color"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
+)
+
+// Plot is a chart. Series differ in symbol and dash as well as in colour.
+type Plot struct {
+	Name, Title string // Name is the file's
+	X, Y        string
+	// Rows makes the y axis a list, from the top; a point's y is then an index.
+	Rows   []string
+	XTicks []float64 // if not set, round numbers
+	Series []series
+}
+
+type series struct {
+	name   string
+	shape  shape
+	points []point
+}
+
+type shape int
+
+const (
+	dots shape = iota
+	dotsAndLine
+	line
+	bars // along x, in rows
+	rule // upright, at the x of the only point
+)
+
+// A point's interval lies along x in a plot with rows, and along y otherwise.
+type point struct{ x, y, low, high float64 }
+
+// The plot is as wide as a phone, so that its text is legible on one.
+const (
+	plotWidth vg.Length = 360
+	fontSize  vg.Length = 12
+	lineStep  vg.Length = 17
+)
+
+// The page replaces each of these by the CSS variable of its name.
+var (
+	ink, faint = color.RGBA{0x1b, 0x1b, 0x1b, 0xff}, color.RGBA{0xd0, 0xd4, 0xd9, 0xff}
+	palette    = []color.RGBA{
+		{0xc2, 0x4a, 0x00, 0xff}, {0x00, 0x67, 0xa5, 0xff}, {0x00, 0x78, 0x5a, 0xff},
+		{0xa0, 0x45, 0x7f, 0xff}, {0x6b, 0x6b, 0x6b, 0xff}, {0x8a, 0x6d, 0x00, 0xff},
+	}
+	symbols = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.PyramidGlyph{}, draw.SquareGlyph{}, draw.CrossGlyph{}, draw.RingGlyph{}, draw.PlusGlyph{}}
+	dashes  = [][]vg.Length{nil, {6, 3}, {1.5, 2.5}, {8, 2, 2, 2}, {3, 3}, {12, 3}}
+)
+
+func (p Plot) file() string { return "plots/" + p.Name + ".svg" }
+
+func styles(i int) (draw.GlyphStyle, draw.LineStyle) {
+	i %= len(palette)
+	return draw.GlyphStyle{Color: palette[i], Radius: 3.5, Shape: symbols[i]},
+		draw.LineStyle{Color: palette[i], Width: 1.5, Dashes: dashes[i]}
+}
+
+// Plot draws the series. With DataRange it makes a Plot a plot.Plotter.
+func (p Plot) Plot(c draw.Canvas, chart *plot.Plot) {
+	scaleX, scaleY := chart.Transforms(&c)
+	for i, s := range p.Series {
+		glyph, stroke := styles(i)
+		solid := draw.LineStyle{Color: stroke.Color, Width: stroke.Width}
+		var path []vg.Point
+		for _, pt := range s.points {
+			at := vg.Point{X: scaleX(pt.x), Y: scaleY(pt.y)}
+			if p.Rows != nil {
+				at.Y = scaleY(-pt.y) + p.offset(i)
+			}
+			path = append(path, at)
+			switch {
+			case s.shape == rule:
+				c.StrokeLine2(stroke, at.X, c.Min.Y, at.X, c.Max.Y)
+			case s.shape == bars:
+				c.StrokeLine2(draw.LineStyle{Color: stroke.Color, Width: 8}, scaleX(0), at.Y, at.X, at.Y)
+			case pt.high > pt.low && p.Rows != nil:
+				c.StrokeLine2(solid, scaleX(pt.low), at.Y, scaleX(pt.high), at.Y)
+			case pt.high > pt.low:
+				c.StrokeLine2(solid, at.X, scaleY(pt.low), at.X, scaleY(pt.high))
+			}
+			if s.shape == dots || s.shape == dotsAndLine {
+				c.DrawGlyphNoClip(glyph, at)
+			}
+		}
+		if s.shape == line || s.shape == dotsAndLine {
+			c.StrokeLines(stroke, path)
+		}
+	}
+}
+
+// lanes is the number of series that share each row.
+func (p Plot) lanes() (n int) {
+	for _, s := range p.Series {
+		if s.shape != rule {
+			n++
+		}
+	}
+	return n
+}
+
+func (p Plot) offset(lane int) vg.Length { return (vg.Length(p.lanes()-1)/2 - vg.Length(lane)) * 9 }
+
+// DataRange starts both axes at zero, so that no difference looks bigger than it is.
+func (p Plot) DataRange() (xmin, xmax, ymin, ymax float64) {
+	for _, s := range p.Series {
+		for _, pt := range s.points {
+			xmax, ymax = max(xmax, pt.x), max(ymax, pt.y, pt.high)
+			if p.Rows != nil {
+				xmax = max(xmax, pt.high)
+			}
+		}
+	}
+	if p.Rows != nil {
+		return 0, roundUp(xmax), 0.5 - float64(len(p.Rows)), 0.5
+	}
+	if p.XTicks != nil {
+		return p.XTicks[0], max(xmax, p.XTicks[0]+1), 0, roundUp(ymax)
+	}
+	return 0, roundUp(xmax), 0, roundUp(ymax)
+}
+
+// tickStep is a round step that cuts [0, top] into at most five.
+func tickStep(top float64) float64 {
+	unit := math.Pow(10, math.Floor(math.Log10(top/5)))
+	for _, multiple := range []float64{1, 2, 5} {
+		if top/(unit*multiple) <= 5.001 {
+			return unit * multiple
+		}
+	}
+	return unit * 10
+}
+
+func roundUp(top float64) float64 {
+	if top <= 0 {
+		return 1
+	}
+	return math.Ceil(top/tickStep(top)-1e-9) * tickStep(top)
+}
+
+func ticks(values []float64) plot.TickerFunc {
+	return func(_, top float64) (marks []plot.Tick) {
+		at := values
+		for i := 0.0; values == nil && i*tickStep(top) <= top*1.001; i++ {
+			at = append(at, min(top, i*tickStep(top)))
+		}
+		for _, v := range at {
+			marks = append(marks, plot.Tick{Value: v, Label: strconv.FormatFloat(math.Round(v*1e6)/1e6, 'f', -1, 64)})
+		}
+		return marks
+	}
+}
+
+func (p Plot) draw() string {
+	chart := plot.New()
+	chart.BackgroundColor = nil
+	for _, axis := range []*plot.Axis{&chart.X, &chart.Y} {
+		for _, style := range []*draw.TextStyle{&axis.Label.TextStyle, &axis.Tick.Label} {
+			style.Font, style.Color = font.Font{Typeface: "Liberation", Variant: "Sans", Size: fontSize}, ink
+		}
+		axis.Color, axis.Tick.Color, axis.Label.Padding, axis.Padding = ink, ink, 6, 8
+	}
+	chart.X.Label.Text, chart.Y.Label.Text = p.X, p.Y
+	chart.X.Tick.Marker, chart.Y.Tick.Marker = ticks(p.XTicks), ticks(nil)
+	grid := plotter.NewGrid()
+	grid.Vertical.Color, grid.Horizontal.Color = faint, faint
+	height := vg.Length(210)
+	if p.Rows != nil {
+		var rows plot.ConstantTicks
+		for i, name := range p.Rows {
+			rows = append(rows, plot.Tick{Value: -float64(i), Label: name})
+		}
+		chart.Y.Tick.Marker, grid.Horizontal.Color = rows, nil
+		height = 56 + vg.Length(len(p.Rows)*max(9*p.lanes()+12, 22))
+	}
+	chart.Add(grid, p)
+
+	places, keyHeight := p.layOutKey(chart.X.Tick.Label)
+	canvas := vgsvg.New(plotWidth, height+keyHeight)
+	c := draw.New(canvas)
+	chart.Draw(draw.Crop(c, 4, -8, 4, -keyHeight))
+	p.drawKey(c, places, chart.X.Tick.Label)
+	var svg strings.Builder
+	_, _ = canvas.WriteTo(&svg)
+	return svg.String()
+}
+
+// The key stands above the chart, since the library's would cover the data.
+func (p Plot) layOutKey(style draw.TextStyle) (places []vg.Point, height vg.Length) {
+	at := vg.Point{X: 6, Y: 10}
+	for _, s := range p.Series {
+		width := 40 + style.Width(s.name)
+		if at.X > 6 && at.X+width > plotWidth {
+			at = vg.Point{X: 6, Y: at.Y + lineStep}
+		}
+		places = append(places, at)
+		at.X += width
+	}
+	return places, at.Y + lineStep
+}
+
+func (p Plot) drawKey(c draw.Canvas, places []vg.Point, style draw.TextStyle) {
+	style.XAlign, style.YAlign = draw.XLeft, draw.YCenter
+	for i, s := range p.Series {
+		glyph, stroke := styles(i)
+		x, y := places[i].X, c.Max.Y-places[i].Y
+		if s.shape == bars {
+			stroke = draw.LineStyle{Color: stroke.Color, Width: 8}
+		}
+		if s.shape != dots {
+			c.StrokeLine2(stroke, x, y, x+22, y)
+		}
+		if s.shape == dots || s.shape == dotsAndLine {
+			c.DrawGlyph(glyph, vg.Point{X: x + 11, Y: y})
+		}
+		c.FillText(style, vg.Point{X: x + 26, Y: y}, s.name)
+	}
+}
+
+var (
+	svgPrelude = regexp.MustCompile(`(?s)^.*?(viewBox="[^"]*").*?>`)
+	svgFont    = regexp.MustCompile(`\s*style="font-family:[^"]*"`)
+)
+
+// svg moves the font, which the library repeats on every label, to the root.
+func (p Plot) svg(attributes, background string) string {
+	drawn := p.draw()
+	prelude := svgPrelude.FindStringSubmatch(drawn)
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" %s %s role="img" font-family="Liberation Sans,Arial,Helvetica,sans-serif" font-size="%v"><title>%s</title>%s%s`,
+		prelude[1], attributes, fontSize, html.EscapeString(p.Title), background, svgFont.ReplaceAllString(drawn[len(prelude[0]):], ""))
+}
+
+// fileSVG has its own white ground, to be legible on any page that embeds it.
+func (p Plot) fileSVG() []byte {
+	return []byte(marker + "\n" + p.svg(`width="540" fill="`+hex(ink)+`"`, `<rect width="100%" height="100%" fill="#fff"/>`))
+}
+
+// inlineSVG follows the page's colours.
+func (p Plot) inlineSVG() string {
+	variables := []string{":" + hex(ink), ":var(--ink)", ":" + hex(faint), ":var(--faint)"}
+	for i, c := range palette {
+		variables = append(variables, ":"+hex(c), fmt.Sprintf(":var(--s%d)", i))
+	}
+	return strings.NewReplacer(variables...).Replace(p.svg(`fill="currentColor"`, ""))
+}
+
+func hex(c color.RGBA) string { return fmt.Sprintf("#%02X%02X%02X", c.R, c.G, c.B) }
