@@ -17,14 +17,14 @@ type Comparison struct {
 	P       float64 `json:"p"` // two-sided
 }
 
-// Compare tests two estimates against each other at block level: a Welch test
+// Compare tests two estimates from one run against each other at block level: a Welch test
 // on their effective sample sizes. The interval is Newcombe's, built from the
 // two block-aware intervals.
 func Compare(baseline, other Estimate) Comparison {
 	a, b := baseline, other
 	c := Comparison{Difference: b.Rate - a.Rate, P: 1}
-	c.Low = c.Difference - math.Hypot(b.Rate-b.Low, a.High-a.Rate)
-	c.High = c.Difference + math.Hypot(b.High-b.Rate, a.Rate-a.Low)
+	c.Low = c.Difference - math.Hypot(b.Rate-b.withinRun.Low, a.withinRun.High-a.Rate)
+	c.High = c.Difference + math.Hypot(b.withinRun.High-b.Rate, a.Rate-a.withinRun.Low)
 	c.CohensH = 2 * (math.Asin(math.Sqrt(b.Rate)) - math.Asin(math.Sqrt(a.Rate)))
 	if a.Trials == 0 || b.Trials == 0 || c.Difference == 0 {
 		return c

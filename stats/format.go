@@ -16,8 +16,16 @@ func Percent(rate float64) string {
 	return strconv.FormatFloat(100*rate, 'f', places, 64) + "%"
 }
 
-// String spells an interval of rates: "8.7–10.6%".
+// String spells an interval of rates: "8.7–10.6%". A bound very near 0 or 1 is
+// rounded outward to it.
 func (i Interval) String() string {
+	const near = 0.00005
+	if i.Low < near {
+		i.Low = 0
+	}
+	if i.High > 1-near {
+		i.High = 1
+	}
 	low := Percent(i.Low)
 	return low[:len(low)-1] + "–" + Percent(i.High)
 }
