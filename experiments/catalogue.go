@@ -6,7 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flakelab/flakelab/experiments/clock"
+	"github.com/flakelab/flakelab/experiments/collision"
+	"github.com/flakelab/flakelab/experiments/leak"
+	"github.com/flakelab/flakelab/experiments/maporder"
 	"github.com/flakelab/flakelab/experiments/order"
+	"github.com/flakelab/flakelab/experiments/overtake"
+	"github.com/flakelab/flakelab/experiments/retry"
+	"github.com/flakelab/flakelab/experiments/shipped"
 	"github.com/flakelab/flakelab/experiments/singleton"
 	"github.com/flakelab/flakelab/experiments/spec"
 	"github.com/flakelab/flakelab/experiments/timing"
@@ -17,6 +24,14 @@ var Catalogue = []spec.Experiment{
 	singleton.Experiment,
 	timing.Experiment,
 	order.Experiment,
+	overtake.Experiment,
+	retry.Race,
+	retry.Timing,
+	maporder.Experiment,
+	clock.Experiment,
+	collision.Experiment,
+	leak.Experiment,
+	shipped.Experiment,
 }
 
 // Names returns the names in the catalogue.

@@ -10,22 +10,8 @@ import (
 //go:embed shared.go flaky.go tempting.go fixed.go
 var source embed.FS
 
-var suites = map[spec.Variant]spec.Suite{spec.Flaky: flaky, spec.Tempting: tempting, spec.Fixed: fixed}
-
-// run starts from the state that a new test process would have.
-func run(t *spec.T, order spec.Suite) {
-	shared = shop{}
-	for _, test := range order {
-		test(t)
-	}
-}
-
-func shuffled(suite spec.Suite) func(*spec.T) {
-	return func(t *spec.T) { run(t, suite.Shuffled(t)) }
-}
-
 // Experiment is the catalogue entry.
-var Experiment = spec.Experiment{
+var Experiment = spec.InRandomOrder(spec.Experiment{
 	Description: spec.Description{
 		Name:      "order",
 		Layer:     spec.Test,
@@ -46,7 +32,5 @@ var Experiment = spec.Experiment{
 		},
 	},
 	Trials: 5000, QuickTrials: 1000,
-	Bodies: map[spec.Variant]func(*spec.T){spec.Flaky: shuffled(flaky), spec.Tempting: shuffled(tempting), spec.Fixed: shuffled(fixed)},
-	Exact:  func(v spec.Variant) spec.Fraction { return suites[v].Enumerate(run) },
 	Source: source,
-}
+}, func(spec.Variant) { shared = shop{} }, flaky, tempting, fixed)

@@ -41,6 +41,7 @@ type Coverage int
 const (
 	Grid      Coverage = iota // the default grid
 	Swept                     // the grid, and sweeps of the flaky variant
+	Networked                 // the grid without busy goroutines, which starve the network poller
 	QuietOnly                 // one idle condition
 	BusyOnly                  // one condition with sustained load
 )

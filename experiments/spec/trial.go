@@ -2,14 +2,12 @@ package spec
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 )
 
 // T is one trial, as testing.T is one test. Its methods are safe for
-// concurrent use, except for Shuffled.
+// concurrent use.
 type T struct {
 	// Seed depends on the run's seed and the trial's number, never on the condition.
 	Seed uint64
@@ -105,36 +103,4 @@ func burn(rounds int) uint64 {
 		x ^= x << 17
 	}
 	return x
-}
-
-// Suite is a set of tests that share a process.
-type Suite []func(*T)
-
-// Shuffled returns the suite in the order that the trial's seed picks.
-func (s Suite) Shuffled(t *T) Suite {
-	order := slices.Clone(s)
-	rand.New(rand.NewPCG(t.Seed, 0)).Shuffle(len(order), func(i, j int) {
-		order[i], order[j] = order[j], order[i]
-	})
-	return order
-}
-
-// Enumerate runs every order of the suite and counts those that fail.
-func (s Suite) Enumerate(run func(*T, Suite)) (exact Fraction) {
-	var extend func(order, rest Suite)
-	extend = func(order, rest Suite) {
-		for i, test := range rest {
-			extend(append(slices.Clip(order), test), slices.Delete(slices.Clone(rest), i, i+1))
-		}
-		if len(rest) == 0 {
-			var t T
-			run(&t, order)
-			exact.Total++
-			if t.Outcome().Failure != "" {
-				exact.Failing++
-			}
-		}
-	}
-	extend(nil, s)
-	return exact
 }

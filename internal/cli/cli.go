@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -79,8 +81,31 @@ a build failure or a fault of the tool; 130 interrupted.`,
 			root.AddCommand(cmd)
 		}
 	}
-	group("See why tests flake", listCommand(), runCommand(), reportCommand())
+	group("See why tests flake", listCommand(), runCommand(), measureCommand(), reportCommand())
+	group("Catch your own", huntCommand(), replayCommand(), verifyCommand())
 	return root
+}
+
+// conclude turns a verdict into an exit status, unless there is a worse error.
+func conclude(err error, testsAtFault bool) error {
+	if err == nil && testsAtFault {
+		return errTestsAtFault
+	}
+	return err
+}
+
+// checkWritable refuses a folder that results could not be saved in, before the
+// work is done. It leaves nothing behind.
+func checkWritable(dir string) error {
+	existing := dir
+	for _, err := os.Stat(existing); err != nil && filepath.Dir(existing) != existing; _, err = os.Stat(existing) {
+		existing = filepath.Dir(existing)
+	}
+	probe, err := os.MkdirTemp(existing, ".flakelab")
+	if err != nil {
+		return fmt.Errorf("cannot write results to %s: %w", dir, err)
+	}
+	return os.Remove(probe)
 }
 
 func jsonFlag(cmd *cobra.Command) {

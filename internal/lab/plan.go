@@ -116,6 +116,8 @@ func (p *Plan) addExperiment(e spec.Experiment, o Options) {
 	idle, processes := loadgen.Load{Kind: loadgen.Idle}, loadgen.Load{Kind: loadgen.Processes}
 	loads, procs := []loadgen.Load{idle, {Kind: loadgen.Goroutines}, processes}, []int{1, cpus}
 	switch e.Coverage {
+	case spec.Networked:
+		loads = []loadgen.Load{idle, processes}
 	case spec.QuietOnly:
 		loads, procs = []loadgen.Load{idle}, []int{cpus}
 	case spec.BusyOnly:

@@ -33,6 +33,8 @@ type Part struct {
 	Code    []Code
 	// Detail parts, like all plots, are left off the terminal.
 	Detail bool
+	// TerminalOnly parts stand in for a Detail part.
+	TerminalOnly bool
 }
 
 // Item is an entry of a list, perhaps with a word in front of it.

@@ -40,6 +40,7 @@ func findings(s *lab.Summary) Section {
 		section.add(Part{Detail: true, Text: fmt.Sprintf("Expectations, declared beforehand and tested on this run: %d confirmed, %d contradicted, %d inconclusive.",
 			verdicts[lab.Confirmed], verdicts[lab.Contradicted], verdicts[lab.Inconclusive])})
 	}
+	section.add(Part{Detail: true, Heading: "Reading the tables", Text: legend})
 	return section
 }
 
@@ -96,8 +97,12 @@ func loadEffects(e lab.Experiment, results []*lab.Result) (sentences []string) {
 		switch c := r.VersusIdle; {
 		case c == nil:
 		case c.P < stats.Alpha:
-			sentences = append(sentences, fmt.Sprintf("The rate was %s with the load “%s”: %s against %s when idle.",
-				direction(c), r.Load, stats.Percent(r.Rate), stats.Percent(e.Idle(r).Rate)))
+			verb := "raised"
+			if c.Difference < 0 {
+				verb = "lowered"
+			}
+			sentences = append(sentences, fmt.Sprintf("Load (%s) %s the rate from %s to %s.",
+				r.Load, verb, stats.Percent(e.Idle(r).Rate), stats.Percent(r.Rate)))
 		default:
 			unclear = r
 		}
@@ -136,7 +141,7 @@ func experimentSection(e lab.Experiment, m loadgen.Machine) Section {
 	table("Log lines", lineTable(e), false)
 	section.add(Part{List: tellingLines(e)})
 	if isCommand {
-		section.add(Part{Text: plainWords(e)})
+		section.add(Part{Text: plainWords(e), TerminalOnly: true})
 		section.add(samples(e)...)
 	}
 	if published := e.Subject.Published; published != nil {
@@ -163,7 +168,7 @@ func samples(e lab.Experiment) (parts []Part) {
 		return nil
 	}
 	return []Part{
-		{Heading: "The first failure", Code: []Code{{all[0].Caption, shorten(all[0].Text, 12)}}},
+		{Heading: "The first failure", TerminalOnly: true, Code: []Code{{all[0].Caption, shorten(all[0].Text, 12)}}},
 		{Heading: "The first failures in each condition", Code: all, Detail: true},
 	}
 }
@@ -209,7 +214,7 @@ func aboutSection(s *lab.Summary) Section {
 			{Tag: "time", Text: fmt.Sprintf("%s; %.1f s, %.1f s of it inside trials; flakelab %s", s.Started.Format(time.DateOnly), s.Seconds, inside, s.Flakelab)},
 		}, shortfalls(s)...)},
 		{Heading: "Load delivered", Table: loadTable(s)},
-		{Text: legend},
+		{Text: legend, TerminalOnly: true},
 	}}
 }
 

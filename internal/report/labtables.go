@@ -28,7 +28,8 @@ func rateCells(r *lab.Result) []any {
 
 const legend = "procs is GOMAXPROCS. Trials in one block resemble each other: the design effect says how many " +
 	"count as one independent trial, and worth is the trials divided by it. An interval marked * assumes " +
-	"independent trials, because its blocks show no variation to judge by; failures that come in rare bursts could exceed it."
+	"independent trials, because its blocks show no variation to judge by; failures that come in rare bursts could exceed it. " +
+	"h is Cohen's effect size (0.2 is small, 0.8 large), and p-values are corrected for the number of comparisons."
 
 func rateTable(results []*lab.Result, sweep bool) *Table {
 	t := &Table{Header: append([]string{"variant", "load"}, rateHeader...), Numeric: 2}

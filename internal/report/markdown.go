@@ -37,7 +37,9 @@ func (d Document) Markdown() []byte {
 			b = fmt.Appendf(b, "## %s\n\n", escapeMarkdown(section.Title))
 		}
 		for _, part := range section.Parts {
-			b = part.appendMarkdown(b)
+			if !part.TerminalOnly {
+				b = part.appendMarkdown(b)
+			}
 		}
 	}
 	return b[:len(b)-1]

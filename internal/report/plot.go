@@ -60,7 +60,7 @@ var (
 		{0xc2, 0x4a, 0x00, 0xff}, {0x00, 0x67, 0xa5, 0xff}, {0x00, 0x78, 0x5a, 0xff},
 		{0xa0, 0x45, 0x7f, 0xff}, {0x6b, 0x6b, 0x6b, 0xff}, {0x8a, 0x6d, 0x00, 0xff},
 	}
-	symbols = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.PyramidGlyph{}, draw.SquareGlyph{}, draw.CrossGlyph{}, draw.RingGlyph{}, draw.PlusGlyph{}}
+	symbols = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.PyramidGlyph{}, draw.BoxGlyph{}, draw.CrossGlyph{}, draw.RingGlyph{}, draw.PlusGlyph{}}
 	dashes  = [][]vg.Length{nil, {6, 3}, {1.5, 2.5}, {8, 2, 2, 2}, {3, 3}, {12, 3}}
 )
 

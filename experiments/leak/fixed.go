@@ -1,0 +1,8 @@
+package leak
+
+// The connection goes back on every path.
+var fixed = suite(6, func(valid bool) bool {
+	acquire()
+	defer release()
+	return valid
+})

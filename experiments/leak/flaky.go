@@ -1,0 +1,4 @@
+package leak
+
+// The report test fails once four others have run before it.
+var flaky = suite(6, leakyQuery)

@@ -1,0 +1,200 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flakelab/flakelab/internal/gotest"
+	"github.com/flakelab/flakelab/internal/hunt"
+	"github.com/flakelab/flakelab/internal/report"
+)
+
+// huntFlags are the flags that hunt and verify share.
+type huntFlags struct {
+	options hunt.Options
+	run     string
+}
+
+func (h *huntFlags) register(cmd *cobra.Command, budget time.Duration) {
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&h.run, "run", "", "only the tests that match this `regexp`, as in go test")
+	f.DurationVar(&h.options.Budget, "budget", budget, "time to search, from 1s to 24h")
+	f.DurationVar(&h.options.MaxStall, "max-stall", hunt.DefaultMaxStall, "longest stall to inject, up to 10s")
+	f.Uint64Var(&h.options.Seed, "seed", 0, "seed of every random choice (default: a new one)")
+	f.StringVar(&h.options.Out, "out", ".flakelab", "`folder` for recipes")
+	jsonFlag(cmd)
+}
+
+func (h *huntFlags) parse(cmd *cobra.Command, args []string) (o hunt.Options, err error) {
+	o = h.options
+	var goFlags []string
+	if o.Packages, goFlags = atDash(cmd, args); len(o.Packages) == 0 {
+		o.Packages = []string{"."}
+	}
+	if o.Flags, err = gotest.ParseFlags(goFlags); h.run != "" {
+		o.Flags = o.Flags.With("run", h.run)
+	}
+	if !cmd.Flags().Changed("seed") {
+		o.Seed = rand.Uint64N(1_000_000)
+	}
+	return o, errors.Join(err, checkWritable(o.Out), inRange(cmd, "budget", o.Budget, time.Second, 24*time.Hour),
+		inRange(cmd, "max-stall", o.MaxStall, 100*time.Microsecond, hunt.LongestStall))
+}
+
+func huntCommand() *cobra.Command {
+	var flags huntFlags
+	var match, shard string
+	cmd := &cobra.Command{
+		Use:   "hunt [packages] [flags] [-- go test flags]",
+		Short: "Make a flaky Go test fail on demand, and name the cause",
+		Long: `Hunt runs tests under injected delays, other orders, load, the race detector and
+more, shrinks the first failure to its smallest condition, and saves that as a
+recipe for replay and verify. It changes no source file, and stops as soon as
+every selected test is explained.
+
+Exit status: 0 if it found nothing; 1 if it found a failure.`,
+		Example: `  flakelab hunt ./examples/inbox --run TestDeliver
+  flakelab hunt ./examples/inbox --match 'got 0' --budget 2m -- -tags slow`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o, err := flags.parse(cmd, args)
+			if err != nil {
+				return err
+			}
+			if o.Shard, o.Shards, err = parseShard(shard); err != nil {
+				return err
+			}
+			if match != "" {
+				if o.Match, err = regexp.Compile(match); err != nil {
+					return fmt.Errorf("--match: %w", err)
+				}
+			}
+			var finish func()
+			o.Progress, finish = newProgress(cmd.ErrOrStderr(), "seconds")
+			result, err := hunt.Hunt(cmd.Context(), o)
+			finish()
+			if result == nil || err != nil && len(result.Findings) == 0 && cmd.Context().Err() == nil {
+				return err
+			}
+			_, goFlags := atDash(cmd, args)
+			return conclude(errors.Join(err, show(cmd, report.Hunt(result, goFlags), result)), len(result.Findings) > 0)
+		},
+	}
+	flags.register(cmd, time.Minute)
+	cmd.Flags().StringVar(&match, "match", "", "only failures whose text matches this `regexp`")
+	cmd.Flags().StringVar(&shard, "shard", "1/1", "search part `I/N`, counted from 0 or from 1")
+	return cmd
+}
+
+func parseShard(text string) (shard, shards int, err error) {
+	const most = 1000
+	i, n, _ := strings.Cut(text, "/")
+	shard, badShard := strconv.Atoi(i)
+	shards, badShards := strconv.Atoi(n)
+	if badShard != nil || badShards != nil || shards < 1 || shards > most || shard < 0 || shard > shards {
+		return 0, 0, fmt.Errorf("--shard must be I/N with N from 1 to %d and I from 0 to N, not %q", most, text)
+	}
+	return shard, shards, nil
+}
+
+func replayCommand() *cobra.Command {
+	var runs int
+	cmd := &cobra.Command{
+		Use:   "replay RECIPE [flags] [-- go test flags]",
+		Short: "Run a test under the condition that a hunt saved",
+		Long: `Replay runs a recipe, one run at a time. Run it anywhere inside the module.
+
+Exit status: 0 if every run passed; 1 if one failed, or if the recipe no longer
+applies because its test is skipped or its delay point is not reached.`,
+		Example: "  flakelab replay .flakelab/TestDeliver-*.json --runs 3",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			paths, goFlags := atDash(cmd, args)
+			if len(paths) != 1 {
+				return errors.New("replay takes one recipe")
+			}
+			recipe, unreadable := hunt.ReadRecipe(paths[0])
+			flags, err := gotest.ParseFlags(goFlags)
+			if err := errors.Join(unreadable, err, inRange(cmd, "runs", runs, 1, 1_000_000)); err != nil {
+				return err
+			}
+			progress, finish := newProgress(cmd.ErrOrStderr(), "runs")
+			result, err := hunt.Replay(cmd.Context(), recipe, runs, hunt.Options{Flags: flags, Progress: progress})
+			if finish(); result == nil {
+				return err
+			}
+			return conclude(errors.Join(err, show(cmd, report.Replay(result), result)), result.Failures > 0 || result.Doubts != nil)
+		},
+	}
+	cmd.Flags().IntVar(&runs, "runs", 10, "number of runs, 1 to 1000000")
+	jsonFlag(cmd)
+	return cmd
+}
+
+func verifyCommand() *cobra.Command {
+	var flags huntFlags
+	var below, against string
+	cmd := &cobra.Command{
+		Use:   "verify (RECIPE | package) [flags] [-- go test flags]",
+		Short: "Prove that a flake is fixed, or burn in a new test",
+		Long: `Verify fixes the number of runs beforehand, runs the recipe that often, and then
+hunts the test again, since a fix can move a bug or only widen a sleep. Given a
+package instead, it does the same for undisturbed runs of the selected tests.
+
+Exit status: 0 if proven; 1 if failing or inconclusive.`,
+		Example: `  flakelab verify .flakelab/TestDeliver-*.json --against HEAD
+  flakelab verify ./examples/inbox --run TestEmpty --below 5% --budget 2s`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, err := flags.parse(cmd, args)
+			if err != nil {
+				return err
+			}
+			o := hunt.VerifyOptions{Options: options, Against: against}
+			if o.Below, err = parseRate(below); err != nil {
+				return err
+			}
+			if info, err := os.Stat(o.Packages[0]); err == nil && !info.IsDir() || strings.HasSuffix(o.Packages[0], ".json") {
+				if len(o.Packages) > 1 || flags.run != "" {
+					return errors.New("verify takes one recipe, which names its test")
+				}
+				recipe, err := hunt.ReadRecipe(o.Packages[0])
+				if err != nil {
+					return err
+				}
+				o.Recipe = &recipe
+			}
+			var finish func()
+			o.Progress, finish = newProgress(cmd.ErrOrStderr(), "runs, then seconds")
+			result, err := hunt.Verify(cmd.Context(), o)
+			if finish(); result == nil {
+				return err
+			}
+			_, goFlags := atDash(cmd, args)
+			return conclude(errors.Join(err, show(cmd, report.Verify(result, against, goFlags), result)), result.Verdict != hunt.Proven)
+		},
+	}
+	cmd.Flags().StringVar(&below, "below", "1%", "failure `rate` to rule out, from 0.001% to 50%")
+	cmd.Flags().StringVar(&against, "against", "", "also run the code at this git `revision`, in turn")
+	flags.register(cmd, 10*time.Second)
+	return cmd
+}
+
+// parseRate reads "1%" or "0.01".
+func parseRate(text string) (float64, error) {
+	number, isPercent := strings.CutSuffix(text, "%")
+	rate, err := strconv.ParseFloat(number, 64)
+	if isPercent {
+		rate /= 100
+	}
+	if err == nil && rate >= 0.00001 && rate <= 0.5 {
+		return rate, nil
+	}
+	return 0, fmt.Errorf("--below must be from 0.001%% to 50%%, not %q", text)
+}

@@ -1,0 +1,188 @@
+package gotest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"go/ast"
+	"go/doc"
+	"go/parser"
+	"go/token"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/flakelab/flakelab/internal/proc"
+)
+
+// Tool is the go command, in one folder and with one set of flags.
+type Tool struct {
+	Dir   string
+	Env   []string
+	Flags Flags // those from GOFLAGS too
+	root  string
+}
+
+// NewTool asks the go command for its settings.
+func NewTool(ctx context.Context, dir string, flags Flags) (Tool, error) {
+	t := Tool{Dir: dir}
+	if _, err := exec.LookPath("go"); err != nil {
+		return t, fmt.Errorf("this command needs Go: %w", err)
+	}
+	if err := flags.Refuse("run flakelab in that folder instead", "C"); err != nil {
+		return t, err
+	}
+	out, err := t.Go(ctx, "env", "GOROOT", "GOFLAGS")
+	if err != nil {
+		return t, err
+	}
+	root, goflags, _ := strings.Cut(string(out), "\n")
+	defaults, err := ParseFlags(splitQuoted(goflags))
+	t.root, t.Flags = root, flags.Over(defaults)
+	return t, err
+}
+
+// splitQuoted splits at spaces, except in a word that is quoted as a whole.
+func splitQuoted(s string) (words []string) {
+	for s = strings.TrimSpace(s); s != ""; s = strings.TrimSpace(s) {
+		end := " "
+		if s[0] == '"' || s[0] == '\'' {
+			end, s = s[:1], s[1:]
+		}
+		var word string
+		word, s, _ = strings.Cut(s, end)
+		words = append(words, word)
+	}
+	return words
+}
+
+// Go runs the go command and returns its output.
+func (t Tool) Go(ctx context.Context, args ...string) ([]byte, error) {
+	return proc.Output(ctx, proc.Command{Args: append([]string{"go"}, args...), Dir: t.Dir, Env: t.Env})
+}
+
+// Package is what go list says of a package.
+type Package struct {
+	ImportPath, Name, Dir                        string
+	GoFiles, CgoFiles, TestGoFiles, XTestGoFiles []string
+	EmbedFiles, TestEmbedFiles, XTestEmbedFiles  []string
+	Module                                       *Module
+	Error                                        *struct{ Err string }
+	// Export is the compiled package, which List gives with "-export".
+	Export    string
+	ImportMap map[string]string
+}
+
+// Module is the module that holds a package.
+type Module struct {
+	Path, Dir string
+	Main      bool // the user's own, or part of the workspace
+}
+
+// List returns the packages that match. With "-deps" and "-test" first among
+// the patterns, it adds all that their tests import.
+func (t Tool) List(ctx context.Context, patterns ...string) ([]Package, error) {
+	const fields = "ImportPath,Name,Dir,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,EmbedFiles,TestEmbedFiles,XTestEmbedFiles,Module,Error,Export,ImportMap"
+	out, err := t.Go(ctx, slices.Concat([]string{"list", "-e", "-json=" + fields}, t.Flags.BuildArgs(), patterns)...)
+	if err != nil {
+		return nil, err
+	}
+	var packages []Package
+	for list := json.NewDecoder(bytes.NewReader(out)); list.More(); {
+		var p Package
+		if err := list.Decode(&p); err != nil {
+			return nil, err
+		}
+		packages = append(packages, p)
+	}
+	return packages, nil
+}
+
+// Func is a top-level test, fuzz target or example that has output.
+type Func struct {
+	Name string
+	Pos  token.Position
+	Doc  *ast.CommentGroup
+}
+
+// TestSource is a package's parsed test files.
+type TestSource struct {
+	FileSet *token.FileSet
+	Files   []*ast.File
+	// Funcs is in the order in which go test runs them. Reading the source finds
+	// them without running TestMain, as -test.list would.
+	Funcs []Func
+}
+
+// ParseTests reads a package's test files.
+func (p Package) ParseTests() (TestSource, error) {
+	source := TestSource{FileSet: token.NewFileSet()}
+	var tests, fuzzers, examples []Func
+	for _, name := range slices.Concat(p.TestGoFiles, p.XTestGoFiles) {
+		file, err := parser.ParseFile(source.FileSet, filepath.Join(p.Dir, name), nil, parser.ParseComments)
+		if err != nil {
+			return source, err
+		}
+		source.Files = append(source.Files, file)
+		runnable := map[string]bool{}
+		for _, e := range doc.Examples(file) {
+			runnable["Example"+e.Name] = e.Output != "" || e.EmptyOutput
+		}
+		for _, decl := range file.Decls {
+			fn, ok := decl.(*ast.FuncDecl)
+			if !ok || fn.Recv != nil {
+				continue
+			}
+			switch f := (Func{fn.Name.Name, source.FileSet.Position(fn.Pos()), fn.Doc}); {
+			case hasTestName(f.Name, "Test") && !takesM(fn):
+				tests = append(tests, f)
+			case hasTestName(f.Name, "Fuzz"):
+				fuzzers = append(fuzzers, f)
+			case runnable[f.Name]:
+				examples = append(examples, f)
+			}
+		}
+	}
+	source.Funcs = slices.Concat(tests, fuzzers, examples)
+	return source, nil
+}
+
+func hasTestName(name, prefix string) bool {
+	rest, found := strings.CutPrefix(name, prefix)
+	next, _ := utf8.DecodeRuneInString(rest)
+	return found && !unicode.IsLower(next)
+}
+
+// takesM tells TestMain from a test that happens to have that name.
+func takesM(fn *ast.FuncDecl) (found bool) {
+	ast.Inspect(fn.Type, func(n ast.Node) bool {
+		if star, ok := n.(*ast.StarExpr); ok {
+			name, _ := star.X.(*ast.Ident)
+			if selector, ok := star.X.(*ast.SelectorExpr); ok {
+				name = selector.Sel
+			}
+			found = name != nil && name.Name == "M"
+		}
+		return true
+	})
+	return found
+}
+
+// Selected returns the names of the functions that -run and -skip leave.
+func (f Flags) Selected(funcs []Func) (names []string, err error) {
+	run, err := ParsePattern(f.Value("run"))
+	if err != nil {
+		return nil, err
+	}
+	skip, err := ParsePattern(f.Value("skip"))
+	for _, fn := range funcs {
+		if run.Runs(fn.Name) && !skip.Skips(fn.Name) {
+			names = append(names, fn.Name)
+		}
+	}
+	return names, err
+}

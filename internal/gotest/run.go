@@ -1,0 +1,243 @@
+package gotest
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/proc"
+)
+
+// Event is a line of go test -json.
+type Event struct {
+	Time                          time.Time
+	Action, Package, Test, Output string
+	Elapsed                       float64
+	ImportPath, FailedBuild       string
+}
+
+// The actions that end a test or a package.
+const (
+	Pass = "pass"
+	Fail = "fail"
+	Skip = "skip"
+)
+
+// outputLimit bounds what is kept of one attempt's output.
+const outputLimit = 64 << 10
+
+// Attempt is one execution of a test or a subtest.
+type Attempt struct {
+	Test string
+	// Result is Pass, Fail, Skip, or empty if the process ended first.
+	Result  string
+	Elapsed float64
+	Time    time.Time
+	// Paused is set while a parallel test waits for its turn.
+	Paused bool
+	// Crashed is set if the test was running when the process died. Its Result
+	// is then Fail.
+	Crashed bool
+	// Root is the top-level attempt, which for a top-level test is itself.
+	Root *Attempt
+
+	output *proc.Excerpt
+	failed []*Attempt // subtests, innermost first
+}
+
+// Run is what one process of one package reported.
+type Run struct {
+	Attempts []*Attempt // in the order in which they started
+	// Result is the package's, and empty if the events did not give one.
+	Result      string
+	Cached      bool
+	FailedBuild string
+
+	framing      *framing
+	latest       map[string]*Attempt
+	lastEnded    *Attempt
+	output       *proc.Excerpt // outside any test
+	crash, races *proc.Excerpt
+	inRace       bool
+	midLine      bool
+}
+
+var (
+	crashLine  = regexp.MustCompile(`^(panic: |fatal error: |SIG[A-Z]+: )`)
+	crashStart = regexp.MustCompile(`(?m)` + crashLine.String())
+	statusLine = regexp.MustCompile(`^(=== (RUN|PAUSE|CONT|NAME)|\s*--- (PASS|FAIL|SKIP):) `)
+	cachedLine = regexp.MustCompile(`^ok\s+\S+\s+\(cached\)`)
+)
+
+// Add takes the run's next event. Actions that it does not know are ignored.
+func (r *Run) Add(e Event) {
+	a := r.latest[e.Test]
+	switch e.Action {
+	case "run":
+		r.start(e)
+		r.crash = nil
+	case "pause", "cont":
+		if a != nil {
+			a.Paused = e.Action == "pause"
+		}
+	case Pass, Fail, Skip:
+		if e.Test == "" {
+			r.Result, r.FailedBuild = e.Action, e.FailedBuild
+			return
+		}
+		if a == nil || a.Result != "" {
+			a = r.start(e)
+		}
+		a.Result, a.Elapsed, a.Paused = e.Action, e.Elapsed, false
+		if a.Result == Fail && a.Root != a {
+			a.Root.failed = append(a.Root.failed, a)
+		}
+		r.lastEnded = a
+		// go test holds a panicking test's result back until after the stack.
+		// Any other result shows that the process lives, and only printed such words.
+		if a.Result != Fail {
+			r.crash = nil
+		}
+	case "output":
+		r.addOutput(a, e.Output)
+	}
+}
+
+func (r *Run) start(e Event) *Attempt {
+	a := &Attempt{Test: e.Test, Time: e.Time}
+	top, _, isSubtest := strings.Cut(e.Test, "/")
+	if a.Root = r.latest[top]; !isSubtest || a.Root == nil {
+		a.Root = a
+	}
+	if r.latest == nil {
+		r.latest = map[string]*Attempt{}
+	}
+	r.latest[e.Test], r.Attempts = a, append(r.Attempts, a)
+	return a
+}
+
+func (r *Run) addOutput(a *Attempt, text string) {
+	startsLine := !r.midLine
+	r.midLine = !strings.HasSuffix(text, "\n")
+	if startsLine && statusLine.MatchString(text) {
+		return
+	}
+	r.Cached = r.Cached || a == nil && cachedLine.MatchString(text)
+	// A race report follows a line of its own, wherever the test's output stood.
+	if startsLine && strings.HasPrefix(text, "WARNING: DATA RACE") {
+		r.inRace = true
+	} else if strings.HasPrefix(text, "==================") {
+		r.inRace = false
+	}
+	if r.inRace {
+		keep(&r.races, text)
+	}
+	if r.crash != nil || startsLine && crashLine.MatchString(text) {
+		keep(&r.crash, text)
+	}
+	if a != nil {
+		keep(&a.output, text)
+	} else {
+		keep(&r.output, text)
+	}
+}
+
+func keep(e **proc.Excerpt, text string) {
+	if *e == nil {
+		*e = proc.NewExcerpt(outputLimit)
+	}
+	_, _ = (*e).Write([]byte(text))
+}
+
+func kept(e *proc.Excerpt) string {
+	if e == nil {
+		return ""
+	}
+	return e.String()
+}
+
+// Close ends the run. If the process failed, the tests that it was running
+// have failed too; paused ones have not run. If it passed, an attempt without
+// a result only lost its last event (gotestsum#188).
+func (r *Run) Close(processFailed bool) {
+	if r.framing != nil {
+		r.framing.flush()
+	}
+	for _, a := range slices.Backward(r.Attempts) {
+		switch {
+		case a.Result != "":
+		case !processFailed:
+			a.Result = Pass
+		case !a.Paused:
+			a.Result, a.Crashed = Fail, true
+			if a.Root != a {
+				a.Root.failed = append(a.Root.failed, a)
+			}
+		}
+	}
+	if !processFailed {
+		r.crash = nil
+	}
+	// A test that panics is reported as failed first, and the stack follows.
+	if r.lastEnded != nil && r.lastEnded.Result == Fail && strings.Contains(r.Crash(), "[recovered") {
+		r.lastEnded.Root.Crashed = true
+	}
+}
+
+// Crash returns the panic or fatal error that ended the process, if one did.
+func (r *Run) Crash() string { return kept(r.crash) }
+
+// Races returns the race detector's reports.
+func (r *Run) Races() string { return kept(r.races) }
+
+// Output returns what was printed outside any test.
+func (r *Run) Output() string { return kept(r.output) }
+
+// Output returns what the attempt itself printed.
+func (a *Attempt) Output() string { return kept(a.output) }
+
+// Innermost returns the name of the first subtest that failed, or else the test's.
+func (a *Attempt) Innermost() string {
+	if len(a.failed) > 0 {
+		return a.failed[0].Test
+	}
+	return a.Test
+}
+
+// FailureText returns what a failed attempt and its failed subtests printed,
+// and the crash if there was one.
+func (r *Run) FailureText(a *Attempt) string {
+	text := proc.NewExcerpt(outputLimit)
+	for _, part := range append(slices.Clip(a.failed), a) {
+		output := part.Output()
+		if a.Crashed { // the crash follows whole, whoever its lines were filed under
+			if at := crashStart.FindStringIndex(output); at != nil && r.crash != nil {
+				output = output[:at[0]]
+			}
+		}
+		if output != "" || part == a && a.failed == nil {
+			_, _ = text.Write([]byte("--- FAIL: " + part.Test + "\n" + output))
+		}
+	}
+	if a.Crashed {
+		_, _ = text.Write([]byte(r.Crash()))
+	}
+	return text.String()
+}
+
+// Drain removes and returns the attempts that ended without failing, so that a
+// run of any length can be read in bounded memory.
+func (r *Run) Drain() (done []*Attempt) {
+	r.Attempts = slices.DeleteFunc(r.Attempts, func(a *Attempt) bool {
+		if a.Result != Pass && a.Result != Skip {
+			return false
+		}
+		if r.latest[a.Test] == a {
+			delete(r.latest, a.Test)
+		}
+		done = append(done, a)
+		return true
+	})
+	return done
+}

@@ -1,0 +1,178 @@
+package hunt
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/flakelab/flakelab/internal/gotest"
+	"github.com/flakelab/flakelab/internal/signature"
+)
+
+type failureKind int
+
+const (
+	assertion failureKind = iota
+	crash
+	hang
+	race
+)
+
+// failure is one top-level test failing in one run.
+type failure struct {
+	test, innermost string
+	kind            failureKind
+	text            string
+	iteration       int // counted from 1
+}
+
+// failuresOf returns each test's first failure in a run.
+func failuresOf(o outcome) (failures []failure) {
+	iterations, failed := map[string]int{}, map[string]bool{}
+	last := failure{test: o.tests[0], iteration: 1}
+	for _, a := range o.run.Attempts {
+		if a.Root != a {
+			continue
+		}
+		iterations[a.Test]++
+		last = failure{test: a.Test, innermost: a.Innermost(), iteration: iterations[a.Test]}
+		if a.Result == gotest.Fail && !failed[a.Test] {
+			failed[a.Test] = true
+			failures = append(failures, last.describe(o, o.run.FailureText(a), a.Crashed))
+		}
+	}
+	// TestMain, a leak check or a stray goroutine can fail a run in which no
+	// test failed. The last test stands for it until shrinking knows better.
+	if failures == nil && !o.exit.OK() {
+		text := o.run.Output()
+		for _, report := range []string{o.run.Races(), o.run.Crash()} {
+			if !strings.Contains(text, report) {
+				text += report
+			}
+		}
+		failures = append(failures, last.describe(o, text, true))
+	}
+	return failures
+}
+
+func (f failure) describe(o outcome, text string, died bool) failure {
+	f.text = text
+	switch {
+	case died && (o.exit.TimedOut || strings.HasPrefix(o.run.Crash(), "panic: test timed out")):
+		f.kind = hang
+	case o.run.Races() != "" && (died || strings.Contains(text, "race detected")):
+		f.kind = race
+		if !strings.Contains(text, "WARNING: DATA RACE") {
+			f.text += o.run.Races()
+		}
+	case died:
+		f.kind = crash
+		if o.run.Crash() == "" {
+			f.text += fmt.Sprintf("[the process ended with %s]\n", o.exit.Status)
+		}
+	}
+	return f
+}
+
+// loggedAt returns the "file:line" of each line written through testing.T.
+func loggedAt(text string) (places []string) {
+	for _, m := range signature.Logged.FindAllStringSubmatch(text, -1) {
+		places = append(places, m[1]+":"+m[2])
+	}
+	return places
+}
+
+// assertedAt returns the "file:line" that failed the test. The output does not
+// tell t.Error from t.Log, so it is the first that no passing run has printed.
+func (f failure) assertedAt(inPassingRuns map[string]bool) string {
+	places := loggedAt(f.text)
+	if i := slices.IndexFunc(places, func(p string) bool { return !inPassingRuns[p] }); i >= 0 && len(inPassingRuns) > 0 {
+		return places[i]
+	} else if places == nil {
+		return ""
+	}
+	return places[len(places)-1]
+}
+
+// signature is equal for failures that are the same one.
+func (f failure) signature(inPassingRuns map[string]bool) string {
+	switch f.kind {
+	case hang:
+		return "hang"
+	case race:
+		return "data race"
+	case crash:
+		return "crash " + signature.Of(f.text)
+	default:
+		return "at " + f.assertedAt(inPassingRuns)
+	}
+}
+
+var stackFrame = regexp.MustCompile(`(?m)^\s+(\S.*\.go):(\d+)(?: \+0x[0-9a-f]+.*)?$`)
+
+// ownFrames returns the "path:line" of each stack frame in the user's module.
+func (s *subject) ownFrames(text string) (frames []string) {
+	for _, m := range stackFrame.FindAllStringSubmatch(text, -1) {
+		path := filepath.FromSlash(m[1])
+		if rest, trimmed := strings.CutPrefix(m[1], s.pkg.Module.Path+"/"); trimmed {
+			path = filepath.Join(s.pkg.Module.Dir, rest)
+		}
+		rel, err := filepath.Rel(s.pkg.Module.Dir, path)
+		if _, missing := os.Stat(path); err == nil && missing == nil && filepath.IsLocal(rel) && !strings.HasPrefix(rel, "vendor") {
+			frames = append(frames, shown(path)+":"+m[2])
+		}
+	}
+	return frames
+}
+
+// whereItFailed returns the line that a failure points at, or else its test's.
+func (s *subject) whereItFailed(f failure, inPassingRuns map[string]bool) string {
+	if frames := s.ownFrames(f.text); f.kind != assertion && frames != nil {
+		return frames[0]
+	}
+	if name, line, found := strings.Cut(f.assertedAt(inPassingRuns), ".go:"); found {
+		path := filepath.Join(s.pkg.Dir, filepath.Base(name)+".go")
+		if _, err := os.Stat(path); err == nil {
+			return shown(path) + ":" + line
+		}
+	}
+	at := s.funcs[max(0, slices.IndexFunc(s.funcs, func(fn gotest.Func) bool { return fn.Name == f.test }))].Pos
+	return fmt.Sprintf("%s:%d", shown(at.Filename), at.Line)
+}
+
+var goroutineHead = regexp.MustCompile(`^goroutine \d+ .*?\[([^\],]*)`)
+
+// brief is the failure in a few lines. Of a stack dump it keeps what each
+// goroutine was doing in the user's code.
+func (s *subject) brief(f failure) string {
+	var lines []string
+	for block := range strings.SplitSeq(f.text, "\n\n") {
+		frames := s.ownFrames(block)
+		switch head := goroutineHead.FindStringSubmatch(block); {
+		case head != nil && frames != nil:
+			lines = append(lines, fmt.Sprintf("goroutine [%s] at %s", head[1], frames[0]))
+		case f.kind == race && frames != nil:
+			for line := range strings.Lines(block) {
+				if access, _, found := strings.Cut(line, " at 0x"); found {
+					lines = append(lines, "data race: "+strings.ToLower(access)+" at "+frames[0])
+				}
+			}
+		case head == nil && (f.kind != race || lines == nil):
+			lines = append(lines, block)
+		}
+	}
+	return strings.ReplaceAll(strings.Join(lines, "\n"), s.pkg.Module.Dir+string(filepath.Separator), "")
+}
+
+// shown spells a path relative to the working directory.
+func shown(path string) string {
+	if dir, err := os.Getwd(); err == nil {
+		if rel, err := filepath.Rel(dir, path); err == nil {
+			return rel
+		}
+	}
+	return path
+}

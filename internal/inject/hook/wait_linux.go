@@ -1,0 +1,5 @@
+package hook
+
+import "syscall"
+
+func wait(d *syscall.Timeval) { _, _ = syscall.Select(0, nil, nil, nil, d) }

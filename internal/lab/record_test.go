@@ -1,0 +1,108 @@
+package lab
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/flakelab/flakelab/experiments/spec"
+	"github.com/flakelab/flakelab/internal/testkit"
+	"github.com/flakelab/flakelab/loadgen"
+)
+
+var (
+	idleCell   = Cell{"x", spec.Flaky, Condition{loadgen.Load{Kind: loadgen.Idle}, 2}}
+	loadedCell = Cell{"x", spec.Flaky, Condition{loadgen.Load{Kind: loadgen.Processes}, 2}}
+)
+
+// steady is a record in which every block of 100 trials has the same failures.
+func steady(idleFailures, loadedFailures int, claims ...spec.Claim) *Record {
+	r := &Record{Header: Header{
+		About:    About{Format: Format, Machine: loadgen.Machine{VisibleCPUs: 2, UsableCPUs: 2}},
+		Subjects: []Subject{{Description: spec.Description{Name: "x", Expect: claims}, Exact: map[spec.Variant]spec.Fraction{spec.Flaky: {Failing: 1, Total: 5}}}},
+		Cells:    []PlannedCell{{Cell: idleCell, Trials: 2000}, {Cell: loadedCell, Trials: 2000}},
+	}}
+	for round := range 20 {
+		r.Blocks = append(r.Blocks,
+			Block{Cell: idleCell, Round: round, Tally: Tally{Trials: 100, Failures: idleFailures}, CPU: loadgen.Usage{Wall: 0.25, Busy: 0.25, Own: 0.25}},
+			Block{Cell: loadedCell, Round: round, Tally: Tally{Trials: 100, Failures: loadedFailures}})
+	}
+	return r
+}
+
+func encode(r *Record) string {
+	var text strings.Builder
+	lines := json.NewEncoder(&text)
+	_ = lines.Encode(r.Header)
+	for _, b := range r.Blocks {
+		_ = lines.Encode(b)
+	}
+	return text.String()
+}
+
+func TestClaimsFollowTheData(t *testing.T) {
+	for _, c := range []struct {
+		that         spec.Effect
+		idle, loaded int
+		want         Verdict
+	}{
+		{spec.LoadLowers, 20, 2, Confirmed}, {spec.LoadLowers, 2, 20, Contradicted}, {spec.LoadLowers, 20, 19, Inconclusive},
+		{spec.LoadRaises, 0, 70, Confirmed}, {spec.LoadRaises, 0, 0, Inconclusive},
+		{spec.NeverFails, 0, 0, Confirmed}, {spec.NeverFails, 0, 1, Contradicted},
+		{spec.Fails, 0, 1, Confirmed}, {spec.Fails, 0, 0, Inconclusive},
+		{spec.FailsSometimes, 5, 100, Confirmed}, {spec.FailsSometimes, 0, 100, Inconclusive},
+		{spec.SameEverywhere, 20, 20, Confirmed}, {spec.SameEverywhere, 20, 21, Contradicted},
+		{spec.LoadIsIrrelevant, 20, 21, Confirmed}, {spec.LoadIsIrrelevant, 20, 40, Contradicted},
+		{spec.MatchesExact, 20, 20, Confirmed}, {spec.MatchesExact, 30, 30, Contradicted},
+		{spec.ParallelismRaises, 1, 50, Inconclusive}, {"from-a-later-release", 1, 1, Inconclusive},
+	} {
+		s := Summarise(steady(c.idle, c.loaded, spec.Claim{Variant: spec.Flaky, That: c.that}))
+		if f := s.Experiments[0].Findings[0]; f.Verdict != c.want {
+			t.Errorf("%+v: %s: %s", c, f.Verdict, f.Evidence)
+		}
+	}
+}
+
+func TestDisturbedBlocksAreCountedAndKept(t *testing.T) {
+	r := steady(1, 1)
+	r.Blocks[0].CPU.Busy = 0.5
+	idle := Summarise(r).Cells[0]
+	testkit.Equal(t, []int{idle.Disturbed, idle.Trials}, []int{2, 2000})
+}
+
+func TestARecordCutAnywhereGivesItsWholeLines(t *testing.T) {
+	text := encode(steady(3, 4))
+	rapid.Check(t, func(t *rapid.T) {
+		cut := rapid.IntRange(strings.Index(text, "\n"), len(text)-1).Draw(t, "cut")
+		record, err := ReadRecord(strings.NewReader(text[:cut]))
+		if err != nil {
+			t.Fatal(err)
+		}
+		whole, midLine := strings.Count(text[:cut+1], "\n")-1, !strings.Contains(text[cut-1:cut+1], "\n")
+		if len(record.Blocks) != whole || record.CutOff != midLine {
+			t.Fatalf("%d blocks, cut off: %v; want %d, %v", len(record.Blocks), record.CutOff, whole, midLine)
+		}
+	})
+}
+
+func TestBadRecordsAreRefused(t *testing.T) {
+	text := encode(steady(3, 4))
+	for bad, want := range map[string]string{
+		"":          "empty",
+		"hello\n":   "not the header",
+		text + text: "line 42: this is no block",
+		strings.Replace(text, `"format":1`, `"format":2`, 1):                   "format 2",
+		strings.Replace(text, `"failures":3`, `"failures":300`, 1):             "line 2: 300 failures",
+		strings.Replace(text, `"round":0,`, "", 1)[:len(text)/2] + "\n" + text: "is not JSON",
+		strings.ReplaceAll(text, `"x"`, `"../x"`):                              "misnamed",
+	} {
+		_, err := ReadRecord(strings.NewReader(bad))
+		testkit.Contains(t, fmt.Sprint(err), want)
+	}
+	record, err := ReadRecord(strings.NewReader("\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n\r\n")))
+	testkit.Must(t, err)
+	testkit.Equal(t, len(record.Blocks), 40)
+}

@@ -1,0 +1,65 @@
+package report
+
+import (
+	"fmt"
+	"html"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/flakelab/flakelab/internal/lab"
+	"github.com/flakelab/flakelab/internal/proc"
+	"github.com/flakelab/flakelab/internal/testkit"
+)
+
+func TestMain(m *testing.M) {
+	proc.ServeRole()
+	os.Exit(m.Run())
+}
+
+// layout returns what a browser finds wrong with pages, at a phone's width and
+// a projector's. Frames are used because a window cannot be as narrow as a phone.
+func layout(t *testing.T, documents ...Document) string {
+	t.Helper()
+	browser, err := exec.LookPath("chromium")
+	if err != nil {
+		browser, err = exec.LookPath("google-chrome")
+	}
+	if err != nil && os.Getenv("CI") == "" {
+		t.Skip("needs chromium or google-chrome on PATH")
+	}
+	testkit.Must(t, err)
+	harness := "<!doctype html><meta charset=utf-8><script>" + testkit.Read(t, "testdata/layout.js") + "</script><body>"
+	for _, d := range documents {
+		page, err := d.HTML()
+		testkit.Must(t, err)
+		for _, width := range []int{390, 1440} {
+			harness += fmt.Sprintf(`<iframe width=%d height=900 srcdoc="%s"></iframe>`, width, html.EscapeString(string(page)))
+		}
+	}
+	dir, remove, err := proc.TempDir()
+	testkit.Must(t, err)
+	defer remove()
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "harness.html"), []byte(harness), 0o600))
+	args := append([]string{browser, "--user-data-dir=" + dir}, strings.Fields(
+		"--headless --hide-scrollbars --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom")...)
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox") // it does not start as root otherwise
+	}
+	dom, err := proc.Output(t.Context(), proc.Command{Args: append(args, "file://"+filepath.ToSlash(dir)+"/harness.html")})
+	testkit.Must(t, err)
+	_, body, _ := strings.Cut(string(dom), "<body>")
+	body, _, _ = strings.Cut(body, "</body>")
+	return body
+}
+
+func TestPagesInABrowser(t *testing.T) {
+	full, small := summaryOf(t, "../../results/blocks.jsonl"), summaryOf(t, "testdata/format1.jsonl")
+	full.Label, small.Label = "desk", "a laptop whose name is as long as may be"
+	testkit.Equal(t, layout(t, Lab(full), Lab(small), Machines([]*lab.Summary{full, small})), "layout is sound")
+
+	tooWide := Plot{Title: "x", X: strings.Repeat("long ", 40), Series: []series{{points: []point{{x: 1, y: 1}}}}}
+	testkit.Contains(t, layout(t, Document{Sections: []Section{{Parts: []Part{{Plots: []Plot{tooWide}}}}}}), "clipped label")
+}

@@ -1,0 +1,114 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/flakelab/flakelab/internal/hunt"
+	"github.com/flakelab/flakelab/stats"
+)
+
+const failureLines = 8
+
+// Hunt is the report of a hunt. The go test flags are repeated in its commands.
+func Hunt(r *hunt.Result, goFlags []string) (d Document) {
+	for _, f := range r.Findings {
+		d.Sections = append(d.Sections, findingSection(f, goFlags))
+	}
+	var closing Section
+	if r.Unexplained > 0 {
+		closing.add(nothingFound(r)...)
+	}
+	var notes Part
+	for _, note := range r.Notes {
+		notes.List = append(notes.List, Item{Tag: "note", Text: note})
+	}
+	closing.add(notes)
+	d.Sections = append(d.Sections, closing)
+	return d
+}
+
+func findingSection(f *hunt.Finding, goFlags []string) Section {
+	var items []Item
+	add := func(tag, text string, verbatim bool) {
+		if text != "" {
+			items = append(items, Item{tag, text, verbatim})
+		}
+	}
+	add("package", f.Package, true)
+	add("where", f.Where+"\n"+f.Source, true)
+	if f.Margin > 0 {
+		add("margin", fmt.Sprintf("a stall of %v here breaks it", f.Margin), false)
+	}
+	if f.With.Runs > 0 {
+		add("fails", fmt.Sprintf("%v: %s", f.With, f.Condition), false)
+	} else {
+		add("seen", f.Condition, false)
+	}
+	if f.Control != "" {
+		add("control", fmt.Sprintf("%v: %s", f.Without, f.Control), false)
+	}
+	add("passes log", strings.Join(f.OnlyInPassing, "\n"), true)
+	add("failures log", strings.Join(f.OnlyInFailing, "\n"), true)
+	add("remedy", f.Remedy, false)
+	add("found", fmt.Sprintf("after %.2f s", f.FoundAfter), false)
+	add("output", f.Output, true)
+	replay := []string{"flakelab", "replay", f.Recipe}
+	if len(goFlags) > 0 {
+		replay = append(append(replay, "--"), goFlags...)
+	}
+	add("replay", CommandLine(replay...), true)
+	return Section{Title: f.Test + ": " + string(f.Cause), Parts: []Part{{List: items}, {Code: []Code{{Text: shorten(f.Failure, failureLines)}}}}}
+}
+
+func nothingFound(r *hunt.Result) []Part {
+	tried := &Table{Header: []string{"tried", "runs"}, Numeric: 1}
+	for _, t := range r.Tried {
+		tried.add(t.What, t.Runs)
+	}
+	delays := fmt.Sprintf("Stalls of up to %v were tried at the likeliest of %s reached.", r.MaxStall, count(r.Points, "point"))
+	if !r.Swept {
+		delays = fmt.Sprintf("Stalls of up to %v were not tried at every likely point; a larger --budget, or a narrower --run, would go further.", r.MaxStall)
+	}
+	return []Part{
+		{Text: fmt.Sprintf("Nothing found in %s after %.0f s (seed %d).", count(r.Unexplained, "test"), r.Seconds, r.Seed), Table: tried},
+		text("Each passed at least %s, which puts its failure rate on this machine below %s (95%% confidence, if runs are independent). %s",
+			count(r.CleanRuns, "undisturbed run"), stats.Percent(r.High), delays),
+	}
+}
+
+// Replay is the report of running a recipe.
+func Replay(r *hunt.Replayed) Document {
+	return Document{Sections: []Section{replaySection(r, fmt.Sprintf("%s: failed %d of %s", r.Test, r.Failures, count(r.Runs, "run")))}}
+}
+
+func replaySection(r *hunt.Replayed, title string, items ...Item) Section {
+	if r.Condition != "" {
+		items = append(items, Item{Tag: "condition", Text: r.Condition})
+	}
+	for _, doubt := range r.Doubts {
+		items = append(items, Item{Tag: "doubt", Text: doubt})
+	}
+	section := Section{Title: title, Parts: []Part{{List: items}}}
+	if r.Failure != "" {
+		section.add(Part{Code: []Code{{Text: shorten(r.Failure, 2*failureLines)}}})
+	}
+	return section
+}
+
+// Verify is the report of checking a fix.
+func Verify(v *hunt.Verified, against string, goFlags []string) Document {
+	items := []Item{{Tag: "runs", Text: fmt.Sprintf("%d failed of %d; %d were planned", v.Failures, v.Runs, v.Planned)}}
+	if v.Against != nil {
+		items = append(items, Item{Tag: "old code", Text: fmt.Sprintf("%d failed of %d at %s, run in turn with the new", v.Against.Failures, v.Against.Runs, against)})
+	}
+	if v.Verdict == hunt.Proven {
+		items = append(items, Item{Tag: "bound", Text: fmt.Sprintf("the failure rate is below %s (95%% confidence), on this machine and under this condition only", stats.Percent(v.High))})
+	}
+	d := Document{Sections: []Section{replaySection(&v.Replayed, v.Test+": "+string(v.Verdict), items...)}}
+	if v.Hunt != nil {
+		d.Sections = append(d.Sections, Section{Parts: []Part{{Text: "A new hunt followed, since a fix can move a bug or only widen a sleep."}}})
+		d.Sections = append(d.Sections, Hunt(v.Hunt, goFlags).Sections...)
+	}
+	return d
+}

@@ -1,0 +1,67 @@
+// Package signature reduces a failure's text to what stays the same when the
+// same failure happens again.
+package signature
+
+import (
+	"regexp"
+	"strings"
+)
+
+var varying = []struct {
+	pattern *regexp.Regexp
+	with    string
+}{
+	{regexp.MustCompile(`\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z| ?[-+]\d\d:?\d\d( [A-Z]+)?)?( m=[-+][\d.]+)?|\b\d\d:\d\d:\d\d(\.\d+)?`), "<time>"},
+	{regexp.MustCompile(`\b0x[0-9a-fA-F]+\b`), "<address>"},
+	{regexp.MustCompile(`(\b\d{1,3}(\.\d{1,3}){3}|\[[0-9a-f:]+\]|localhost):\d+`), "<address>"},
+	{regexp.MustCompile(`\b[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b|\b[0-9a-f]{12,}\b`), "<id>"},
+	{regexp.MustCompile(`\b(\d+(\.\d+)?(ns|µs|us|ms|s|m|h))+\b`), "<duration>"},
+	{regexp.MustCompile(`\S*/flakelab\d+/\S*`), "<tmp>"},
+	{regexp.MustCompile(`(?i)\b(goroutine|pid|id|port)([ =:#]+)\d+`), "$1$2<id>"},
+	{regexp.MustCompile(`\d{5,}`), "<number>"},
+}
+
+// Normalise replaces the times, addresses and ids in a line.
+func Normalise(line string) string {
+	for _, v := range varying {
+		line = v.pattern.ReplaceAllString(line, v.with)
+	}
+	return strings.TrimSpace(line)
+}
+
+var (
+	// Logged matches a line written through testing.T, and its file and line.
+	Logged = regexp.MustCompile(`(?m)^\s+(\S+\.go):(\d+): `)
+
+	decisive = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE).*`)
+	testify  = regexp.MustCompile(`(?m)^\s+Error: +\t(.*)`)
+	number   = regexp.MustCompile(`(\.go:\d+)|\d+(\.\d+)?`)
+)
+
+// Of returns one line that stands for a failure in any language: a crash, or
+// else the last thing a Go test logged, or else the first line.
+func Of(text string) string {
+	line := decisive.FindString(text)
+	if logged := Logged.FindAllStringIndex(text, -1); line == "" && logged != nil {
+		last := text[logged[len(logged)-1][0]:]
+		line, _, _ = strings.Cut(strings.TrimSpace(last), "\n")
+		if detail := testify.FindStringSubmatch(last); detail != nil {
+			line += " " + detail[1]
+		}
+	}
+	for candidate := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" {
+			break
+		} else if !strings.HasPrefix(candidate, "--- FAIL") {
+			line = candidate
+		}
+	}
+	const limit = 200
+	line = strings.ToValidUTF8(line[:min(len(line), limit)], "")
+	return number.ReplaceAllStringFunc(Normalise(line), func(match string) string {
+		if strings.HasPrefix(match, ".go:") {
+			return match
+		}
+		return "N"
+	})
+}
