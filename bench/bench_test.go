@@ -9,10 +9,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/flakelab/flakelab/internal/proc"
 	"github.com/flakelab/flakelab/internal/testkit"
 )
 
-func TestMain(m *testing.M) { os.Exit(testkit.RunWithFlakelab(m)) }
+func TestMain(m *testing.M) {
+	proc.ServeRole()
+	os.Exit(testkit.RunWithFlakelab(m))
+}
 
 type timing struct {
 	seconds float64

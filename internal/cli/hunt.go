@@ -62,8 +62,8 @@ recipe for replay and verify. It changes no source file, and stops as soon as
 every selected test is explained.
 
 Exit status: 0 if it found nothing; 1 if it found a failure.`,
-		Example: `  flakelab hunt ./examples/inbox --run TestDeliver
-  flakelab hunt ./examples/inbox --match 'got 0' --budget 2m -- -tags slow`,
+		Example: `  flakelab hunt ./inbox --run TestDeliver
+  flakelab hunt ./inbox --match 'got 0' --budget 2m -- -tags slow`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o, err := flags.parse(cmd, args)
 			if err != nil {
@@ -150,7 +150,7 @@ package instead, it does the same for undisturbed runs of the selected tests.
 
 Exit status: 0 if proven; 1 if failing or inconclusive.`,
 		Example: `  flakelab verify .flakelab/TestDeliver-*.json --against HEAD
-  flakelab verify ./examples/inbox --run TestEmpty --below 5% --budget 2s`,
+  flakelab verify ./inbox --run TestEmpty --below 5% --budget 2s`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := flags.parse(cmd, args)
 			if err != nil {

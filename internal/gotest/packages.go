@@ -9,6 +9,7 @@ import (
 	"go/doc"
 	"go/parser"
 	"go/token"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -185,4 +186,14 @@ func (f Flags) Selected(funcs []Func) (names []string, err error) {
 		}
 	}
 	return names, err
+}
+
+// Shown spells a path relative to the working directory.
+func Shown(path string) string {
+	if dir, err := os.Getwd(); err == nil {
+		if rel, err := filepath.Rel(dir, path); err == nil {
+			return rel
+		}
+	}
+	return path
 }

@@ -26,6 +26,9 @@ type arm struct {
 	next func(n int) (condition, bool)
 	// sharded arms run only the conditions that belong to this shard.
 	sharded bool
+	// goesOn is set if its conditions do not come again, so that the tests which
+	// a crash kept from running need a process of their own.
+	goesOn bool
 
 	asked, running, runs int
 	spent                time.Duration
@@ -65,7 +68,7 @@ func (h *hunter) newArms() []*arm {
 		arms = append(arms, &arm{name: "pauses", share: 0.5, after: 2 * time.Second, atOnce: 1, next: under(Setting{Load: loadgen.Load{Kind: loadgen.Pauses}})})
 	}
 	if runtime.GOOS != "windows" { // Go ignores TZ there
-		arms = append(arms, &arm{name: "time zones", share: 1, sharded: true, next: func(n int) (condition, bool) {
+		arms = append(arms, &arm{name: "time zones", share: 1, sharded: true, goesOn: true, next: func(n int) (condition, bool) {
 			return condition{tests: h.open(), Setting: Setting{Zone: zones[n%len(zones)]}}, n < len(zones)
 		}})
 	}
@@ -212,7 +215,7 @@ func (h *hunter) variations(c condition) (all []condition) {
 	}
 	t, d := h.suspects[c.tests[0]], c.delays[0]
 	for _, stall := range []time.Duration{d.For * 8, d.For / 4} {
-		all = append(all, c.stalledFor(t.sweep.delay(d.Point, d.First, d.Last, max(stall, shortestStall)).For))
+		all = append(all, c.stalledFor(t.sweep.delay(d.Point, d.First, d.Last, max(stall, ShortestStall)).For))
 	}
 	hits := min(t.reached[d.Point], maxStalledHits)
 	every := c.with(func(c *condition) { c.delays[0] = t.sweep.delay(d.Point, 1, hits, d.For) })

@@ -22,8 +22,8 @@ func (q *inquiry) follow(c condition) {
 		q.explainRace(c)
 		return
 	}
-	b, iterations := q.sample(c, 6, func(b stats.Block) bool {
-		return b.Trials-b.Failures > 1 || b.Failures == 3 && b.Trials == 3 && c.count < 2
+	b, _ := q.sample(c, 6, func(b stats.Block) bool {
+		return b.Trials-b.Failures > 1 || b.Failures == 3 && b.Trials == 3
 	})
 	if b.Failures == 0 {
 		q.suspectCollision()
@@ -34,15 +34,6 @@ func (q *inquiry) follow(c condition) {
 	if q.failsWheneverAlone() {
 		q.explainLoneFailure()
 		return
-	}
-	// A failure that always comes at about the same repeat is state carried over.
-	// One that comes at any repeat is a chance failure, tried often.
-	if c.count > 1 && !c.disturbed() {
-		first, last := slices.Min(iterations), slices.Max(iterations)
-		if c.count = last; first < 2 || last > first+first/4 {
-			q.s.manyRepeats = new(c.with(func(c *condition) { c.count = min(8*last, 1000) }))
-			return
-		}
 	}
 	q.explain(c, reliable)
 }
@@ -70,6 +61,11 @@ func (q *inquiry) explain(c condition, at float64) {
 	if control.key() == c.key() {
 		return // nothing is left to blame
 	}
+	if len(c.tests) == 1 && !c.disturbed() {
+		if c.count = q.failingRepeat(c); c.count == 0 {
+			return
+		}
+	}
 	var margin time.Duration
 	if c.delays != nil && c.BeforeSecond == 0 && at >= 0.5 {
 		c, margin = q.shortenStall(c, at)
@@ -81,6 +77,18 @@ func (q *inquiry) explain(c condition, at float64) {
 		// A setting only makes a failure likely. A delay may yet name its line.
 		q.record(f, rate(e.with) >= reliable && (c.delays != nil || f.Cause == Order))
 	}
+}
+
+// failingRepeat returns the repeat at which the test fails, if it is always about
+// the same: that is state carried over. A failure at any repeat is one of chance,
+// tried often.
+func (q *inquiry) failingRepeat(c condition) int {
+	_, at := q.sample(c, 8, func(stats.Block) bool { return false })
+	if len(at) < 7 || slices.Min(at) < 2 || slices.Max(at) > slices.Min(at)*5/4 {
+		q.s.manyRepeats = &c
+		return 0
+	}
+	return slices.Max(at)
 }
 
 // simplify drops each part of a condition that the failure can do without.

@@ -58,6 +58,23 @@ func failuresOf(o outcome) (failures []failure) {
 	return failures
 }
 
+// notStarted returns the tests that a crash or a hang kept from running.
+func (o outcome) notStarted() (rest []string) {
+	ended := map[string]bool{}
+	for _, a := range o.run.Attempts {
+		ended[a.Test] = a.Result != ""
+	}
+	for _, f := range o.failures {
+		ended[f.test] = true
+	}
+	for _, name := range o.tests {
+		if !ended[name] && !o.exit.OK() {
+			rest = append(rest, name)
+		}
+	}
+	return rest
+}
+
 func (f failure) describe(o outcome, text string, died bool) failure {
 	f.text = text
 	switch {
@@ -86,10 +103,11 @@ func loggedAt(text string) (places []string) {
 }
 
 // assertedAt returns the "file:line" that failed the test. The output does not
-// tell t.Error from t.Log, so it is the first that no passing run has printed.
-func (f failure) assertedAt(inPassingRuns map[string]bool) string {
+// tell t.Error from t.Log, so it is the first place not known to be harmless:
+// one that a passing run has printed, or whose source calls Log.
+func (f failure) assertedAt(harmless map[string]bool) string {
 	places := loggedAt(f.text)
-	if i := slices.IndexFunc(places, func(p string) bool { return !inPassingRuns[p] }); i >= 0 && len(inPassingRuns) > 0 {
+	if i := slices.IndexFunc(places, func(p string) bool { return !harmless[p] }); i >= 0 {
 		return places[i]
 	} else if places == nil {
 		return ""
@@ -98,7 +116,7 @@ func (f failure) assertedAt(inPassingRuns map[string]bool) string {
 }
 
 // signature is equal for failures that are the same one.
-func (f failure) signature(inPassingRuns map[string]bool) string {
+func (f failure) signature(harmless map[string]bool) string {
 	switch f.kind {
 	case hang:
 		return "hang"
@@ -107,7 +125,7 @@ func (f failure) signature(inPassingRuns map[string]bool) string {
 	case crash:
 		return "crash " + signature.Of(f.text)
 	default:
-		return "at " + f.assertedAt(inPassingRuns)
+		return "at " + f.assertedAt(harmless)
 	}
 }
 
@@ -122,28 +140,42 @@ func (s *subject) ownFrames(text string) (frames []string) {
 		}
 		rel, err := filepath.Rel(s.pkg.Module.Dir, path)
 		if _, missing := os.Stat(path); err == nil && missing == nil && filepath.IsLocal(rel) && !strings.HasPrefix(rel, "vendor") {
-			frames = append(frames, shown(path)+":"+m[2])
+			frames = append(frames, gotest.Shown(path)+":"+m[2])
 		}
 	}
 	return frames
 }
 
 // whereItFailed returns the line that a failure points at, or else its test's.
-func (s *subject) whereItFailed(f failure, inPassingRuns map[string]bool) string {
+func (s *subject) whereItFailed(f failure, harmless map[string]bool) string {
 	if frames := s.ownFrames(f.text); f.kind != assertion && frames != nil {
 		return frames[0]
 	}
-	if name, line, found := strings.Cut(f.assertedAt(inPassingRuns), ".go:"); found {
+	if name, line, found := strings.Cut(f.assertedAt(harmless), ".go:"); found {
 		path := filepath.Join(s.pkg.Dir, filepath.Base(name)+".go")
 		if _, err := os.Stat(path); err == nil {
-			return shown(path) + ":" + line
+			return gotest.Shown(path) + ":" + line
 		}
 	}
 	at := s.funcs[max(0, slices.IndexFunc(s.funcs, func(fn gotest.Func) bool { return fn.Name == f.test }))].Pos
-	return fmt.Sprintf("%s:%d", shown(at.Filename), at.Line)
+	return fmt.Sprintf("%s:%d", gotest.Shown(at.Filename), at.Line)
 }
 
 var goroutineHead = regexp.MustCompile(`^goroutine \d+ .*?\[([^\],]*)`)
+
+// stuck reports whether a dump has goroutines in the user's code, all of which
+// wait for something other than the CPU or the clock.
+func (s *subject) stuck(f failure) bool {
+	blocked := false
+	for block := range strings.SplitSeq(f.text, "\n\n") {
+		if head := goroutineHead.FindStringSubmatch(block); head != nil && s.ownFrames(block) != nil {
+			if blocked = !slices.Contains([]string{"running", "runnable", "sleep", "syscall"}, head[1]); !blocked {
+				break
+			}
+		}
+	}
+	return blocked
+}
 
 // brief is the failure in a few lines. Of a stack dump it keeps what each
 // goroutine was doing in the user's code.
@@ -165,14 +197,4 @@ func (s *subject) brief(f failure) string {
 		}
 	}
 	return strings.ReplaceAll(strings.Join(lines, "\n"), s.pkg.Module.Dir+string(filepath.Separator), "")
-}
-
-// shown spells a path relative to the working directory.
-func shown(path string) string {
-	if dir, err := os.Getwd(); err == nil {
-		if rel, err := filepath.Rel(dir, path); err == nil {
-			return rel
-		}
-	}
-	return path
 }

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flakelab/flakelab/internal/gotest"
 	"github.com/flakelab/flakelab/internal/inject"
+	"github.com/flakelab/flakelab/internal/signature"
 )
 
 // Cause is the kind of a flake.
@@ -76,7 +78,7 @@ type Finding struct {
 }
 
 func (q *inquiry) finding(cause Cause, c condition, e evidence) *Finding {
-	passing, failed := q.s.suspect.inPassingRuns, e.failure
+	passing, failed := q.s.suspect.harmless, e.failure
 	if q.s.told != nil {
 		failed = *q.s.told
 	}
@@ -84,14 +86,15 @@ func (q *inquiry) finding(cause Cause, c condition, e evidence) *Finding {
 		Package: q.pkg.ImportPath, Test: q.s.test, Cause: cause, Related: others(c.tests, q.s.test),
 		With: Rate{e.with.Failures, e.with.Trials}, Without: Rate{e.without.Failures, e.without.Trials},
 		Failure: q.brief(failed), Remedy: remedies[cause], FoundAfter: q.s.at.Sub(q.firstBuilt).Seconds(),
-		OnlyInPassing: e.lines.onlyIn(0, ""), recipe: q.recipeFor(cause, c, failed), fullText: failed.text,
+		OnlyInPassing: e.lines.onlyIn(0, func(string) bool { return true }), recipe: q.recipeFor(cause, c, failed), fullText: failed.text,
 	}
-	// What the failure says is not news.
-	f.OnlyInFailing = slices.DeleteFunc(e.lines.onlyIn(1, failed.assertedAt(passing)), func(line string) bool {
-		return strings.HasPrefix(line, "Error") || strings.HasPrefix(line, "Test:")
+	// From the assertion on, the lines are the failure itself.
+	lead, _, _ := strings.Cut(failed.text, failed.assertedAt(passing)+": ")
+	f.OnlyInFailing = e.lines.onlyIn(1, func(line string) bool {
+		return slices.ContainsFunc(strings.Split(lead, "\n"), func(l string) bool { return signature.Normalise(l) == line })
 	})
 	if failed.kind == hang {
-		f.recipe.HangAfter = Duration(twoFigures(q.hangLimit(c, searchFloor)))
+		f.recipe.HangAfter = Duration(twoFigures(q.hangLimit(c, 2*searchFloor)))
 	}
 	if f.Condition = f.recipe.Describe(); e.without.Trials > 0 {
 		f.Control = "without it"
@@ -100,7 +103,7 @@ func (q *inquiry) finding(cause Cause, c condition, e evidence) *Finding {
 		}
 	}
 	f.Where = q.whereItFailed(failed, passing)
-	f.readSource()
+	f.Source = sourceLine(f.Where)
 	if c.delays != nil && cause != DataRace {
 		f.at(q.points.Points[c.delays[0].Point])
 	}
@@ -108,17 +111,19 @@ func (q *inquiry) finding(cause Cause, c condition, e evidence) *Finding {
 }
 
 func (f *Finding) at(p inject.Point) {
-	f.Where = fmt.Sprintf("%s:%d", shown(p.Path), p.Line)
-	f.readSource()
+	f.Where = fmt.Sprintf("%s:%d", gotest.Shown(p.Path), p.Line)
+	f.Source = sourceLine(f.Where)
 }
 
-func (f *Finding) readSource() {
-	split := strings.LastIndexByte(f.Where, ':')
-	text, _ := os.ReadFile(f.Where[:split])
-	number, _ := strconv.Atoi(f.Where[split+1:])
+// sourceLine returns the line at "path:line", or "".
+func sourceLine(where string) string {
+	split := strings.LastIndexByte(where, ':')
+	text, _ := os.ReadFile(where[:split])
+	number, _ := strconv.Atoi(where[split+1:])
 	if lines := strings.Split(string(text), "\n"); number >= 1 && number <= len(lines) {
-		f.Source = strings.TrimSpace(lines[number-1])
+		return strings.TrimSpace(lines[number-1])
 	}
+	return ""
 }
 
 // needs turns the finding into one of a test that fails without its set-up.

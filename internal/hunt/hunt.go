@@ -92,8 +92,11 @@ func huntIn(ctx context.Context, subjects []*subject, o Options) (*Result, error
 	var firstBuilt time.Time
 	var spent time.Duration
 	for i, s := range subjects {
-		start := time.Now()
+		// One build cannot keep two CPUs busy, so the instrumented one starts with it.
+		start, builder := time.Now(), newBuilder(ctx, s)
+		builder.start(flavour{withPoints: true})
 		if _, err := s.program(ctx, flavour{}); err != nil {
+			builder.stop()
 			return result, err
 		}
 		result.BuildSeconds += time.Since(start).Seconds()
@@ -101,7 +104,7 @@ func huntIn(ctx context.Context, subjects []*subject, o Options) (*Result, error
 			firstBuilt = time.Now()
 		}
 		h := newHunter(s, o, (o.Budget-spent)/time.Duration(len(subjects)-i))
-		h.firstBuilt = firstBuilt
+		h.firstBuilt, h.builder = firstBuilt, builder
 		h.report = func() { o.Progress(int(min(spent+time.Since(h.began), o.Budget).Seconds()), int(o.Budget.Seconds())) }
 		err := h.hunt(ctx)
 		spent += time.Since(h.began)
@@ -110,7 +113,7 @@ func huntIn(ctx context.Context, subjects []*subject, o Options) (*Result, error
 			return result, err
 		}
 	}
-	if len(result.Findings) == 0 && result.Unexplained == 0 {
+	if len(result.Findings) == 0 && result.Unexplained == 0 && o.Match == nil {
 		return result, errNothingRan
 	}
 	return result, nil
@@ -150,7 +153,7 @@ func newHunter(s *subject, o Options, budget time.Duration) *hunter {
 	}
 	h.searchEnd, h.longestRun = h.began.Add(o.Budget), s.timeout()
 	for _, name := range s.allTests() {
-		h.suspects[name] = &suspect{name: name, inPassingRuns: map[string]bool{}}
+		h.suspects[name] = &suspect{name: name, harmless: map[string]bool{}}
 	}
 	for _, name := range s.selected {
 		h.suspects[name].selected = true
@@ -174,7 +177,6 @@ func (h *hunter) open() []string {
 }
 
 func (h *hunter) hunt(ctx context.Context) error {
-	h.builder = newBuilder(ctx, h.subject)
 	defer h.builder.stop()
 	// What the search finds in its last moment still deserves an inquiry.
 	overtime, cancel := context.WithDeadline(ctx, h.searchEnd.Add(max(h.Budget/2, 15*time.Second)))
@@ -191,8 +193,7 @@ func (h *hunter) hunt(ctx context.Context) error {
 		}
 		return q.err
 	}
-	err := h.control(ctx)
-	h.builder.start(flavour{withPoints: true})
+	err := h.control(overtime)
 	for err == nil && len(h.open()) > 0 {
 		var l *lead
 		if l, err = h.search(ctx); l == nil {
@@ -216,8 +217,6 @@ func (h *hunter) hunt(ctx context.Context) error {
 // control runs the selected tests undisturbed, which also shows how long they
 // take. After a crash it goes on with those that had not run.
 func (h *hunter) control(ctx context.Context) error {
-	ctx, cancel := context.WithDeadline(ctx, h.searchEnd)
-	defer cancel()
 	control := &arm{name: "undisturbed control", share: 1, next: func(int) (condition, bool) { return condition{}, false }}
 	h.arms = append(h.arms, control)
 	// Nothing is known yet of the tests' usual time, so a hang gets half the budget.
@@ -234,20 +233,17 @@ func (h *hunter) control(ctx context.Context) error {
 		if l := h.observe(finished{job: job{condition: o.condition, arm: control}, outcome: o}); l != nil {
 			h.leads = append(h.leads, l)
 		}
-		ended := map[string]string{}
+		rest = o.notStarted()
+		ran := map[string]bool{}
 		for _, a := range o.run.Attempts {
-			ended[a.Test] = a.Result
+			ran[a.Test] = a.Result != gotest.Skip
 		}
-		for _, f := range o.failures {
-			ended[f.test] = gotest.Fail
-		}
-		rest = slices.DeleteFunc(slices.Clone(rest), func(name string) bool {
-			if ended[name] == gotest.Skip || ended[name] == "" && o.exit.OK() {
+		for _, name := range o.tests {
+			if known, started := ran[name]; !known && (started || o.exit.OK()) {
 				h.suspects[name].settled = true
 				h.note("%s is skipped, so nothing is known of it.", name)
 			}
-			return ended[name] != "" || o.exit.OK()
-		})
+		}
 	}
 	return nil
 }
@@ -286,7 +282,7 @@ func (h *hunter) addTo(r *Result) (err error) {
 		if s.finding != nil {
 			found[s.test] = true
 			r.Findings = append(r.Findings, s.finding)
-			err = errors.Join(err, s.finding.save(h.Out, s.signature(s.suspect.inPassingRuns)))
+			err = errors.Join(err, s.finding.save(h.Out, s.signature(s.suspect.harmless)))
 		}
 	}
 	for _, name := range h.selected {

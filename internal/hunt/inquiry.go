@@ -109,8 +109,16 @@ func (q *inquiry) checkHang(c condition) {
 	o, _, hung := q.tryWithin(c, min(max(patientLimit, 2*usual), q.longestRun))
 	own := slices.IndexFunc(o.failures, func(f failure) bool { return f.test == q.s.test })
 	switch {
-	case q.err != nil || !hung && o.exit.Wall < usual/2:
-		return // it did not happen this time
+	case q.err != nil:
+		return
+	case !hung && o.exit.Wall < usual/2:
+		// It did not come again. Unless the dump shows the test stuck, it was the
+		// machine that stood still.
+		if !q.stuck(q.s.failure) {
+			q.note("One run of %s was ended after %v, but was not blocked and was quick the next time.", q.s.test, twoFigures(usual))
+			q.dismiss()
+		}
+		return
 	case own < 0:
 		q.s.suspect.slack = 2 * max(q.s.suspect.slack, 1+int(o.exit.Wall/usual))
 		q.dismiss()

@@ -57,15 +57,15 @@ func (l *logLines) add(o outcome, test string, failed bool) {
 	}
 }
 
-// onlyIn returns the first lines that every run of one side printed and no run
-// of the other, but for those that are shown anyway.
-func (l *logLines) onlyIn(side int, shownAnyway string) []string {
+// onlyIn returns the first wanted lines that every run of one side printed, and
+// no run of the other.
+func (l *logLines) onlyIn(side int, wanted func(string) bool) []string {
 	const shown = 3
 	if l.runs[0] == 0 || l.runs[1] == 0 {
 		return nil
 	}
 	lines := slices.DeleteFunc(slices.Clone(l.order), func(line string) bool {
-		return l.counts[line][side] < l.runs[side] || l.counts[line][1-side] > 0 || shownAnyway != "" && strings.HasPrefix(line, shownAnyway)
+		return l.counts[line][side] < l.runs[side] || l.counts[line][1-side] > 0 || !wanted(line)
 	})
 	return lines[:min(len(lines), shown)]
 }

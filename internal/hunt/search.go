@@ -10,7 +10,7 @@ import (
 )
 
 // searchFloor is the least time after which a run counts as hung.
-const searchFloor = time.Second
+const searchFloor = 500 * time.Millisecond
 
 // job is a run that the search wants.
 type job struct {
@@ -178,6 +178,9 @@ func (h *hunter) observe(r finished) (found *lead) {
 			h.hopeless[f.test] = h.hopeless[f.test] || f.kind == hang && !h.suspects[f.test].selected
 		}
 		h.sight(f, r)
+	}
+	if rest := o.notStarted(); rest != nil && r.arm.goesOn {
+		h.queue = append(h.queue, job{condition: o.with(func(c *condition) { c.tests = rest }), arm: r.arm})
 	}
 	for _, s := range h.sightings {
 		t := s.tallies[o.key()]

@@ -58,10 +58,13 @@ func withoutSpares[T any](needed []T, holds func([]T) bool) []T {
 	return needed
 }
 
-// shortest returns the least stall that breaks a test, to within a quarter,
+// shortest returns the least stall that breaks a test, to within a fifth,
 // given one that does.
 func shortest(enough time.Duration, breaks func(time.Duration) bool) time.Duration {
-	for tooShort := shortestStall * 4 / 5; float64(enough) > 1.25*float64(tooShort); {
+	if enough <= ShortestStall || breaks(ShortestStall) {
+		return min(enough, ShortestStall)
+	}
+	for tooShort := ShortestStall; float64(enough) > 1.2*float64(tooShort); {
 		if middle := twoFigures(time.Duration(math.Sqrt(float64(tooShort) * float64(enough)))); breaks(middle) {
 			enough = middle
 		} else {

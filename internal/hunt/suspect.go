@@ -1,6 +1,8 @@
 package hunt
 
 import (
+	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
@@ -17,7 +19,7 @@ type suspect struct {
 	timed      bool
 	// slack multiplies the time limit of a test that was slow but had not hung.
 	slack         int
-	inPassingRuns map[string]bool // see failure.assertedAt
+	harmless      map[string]bool // see failure.assertedAt
 	plain         stats.Block     // undisturbed runs, the test's first in its process
 	repeatsSafely bool
 	selected      bool
@@ -72,7 +74,7 @@ func (t *suspect) sightingOf(f failure) *sighting {
 }
 
 func (s *sighting) matches(f failure) bool {
-	return f.test == s.test && f.signature(s.suspect.inPassingRuns) == s.signature(s.suspect.inPassingRuns)
+	return f.test == s.test && f.signature(s.suspect.harmless) == s.signature(s.suspect.harmless)
 }
 
 func (s *sighting) in(o outcome) (failure, bool) {
@@ -90,6 +92,8 @@ func (t *suspect) traits(program *inject.Program) (all inject.Trait) {
 	return all
 }
 
+var callsLog = regexp.MustCompile(`^\w+\.Logf?\(`)
+
 // learn updates what is known of the tests from any run.
 func (h *hunter) learn(o outcome) {
 	seen := map[string]bool{}
@@ -99,9 +103,15 @@ func (h *hunter) learn(o outcome) {
 			continue
 		}
 		if a.Root.Result == gotest.Pass && t.selected {
-			t.inPassingRuns[""] = true // it has passed, even if in silence
 			for _, place := range loggedAt(a.Output()) {
-				t.inPassingRuns[place] = true
+				t.harmless[place] = true
+			}
+		}
+		if a.Result == gotest.Fail && t.selected {
+			for _, place := range loggedAt(a.Output()) {
+				if _, known := t.harmless[place]; !known {
+					t.harmless[place] = callsLog.MatchString(sourceLine(filepath.Join(h.pkg.Dir, place)))
+				}
 			}
 		}
 		if a.Root == a && !seen[a.Test] && !o.disturbed() && !o.withPoints && a.Result != gotest.Skip && a.Result != "" {

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	shortestStall = 50 * time.Microsecond
+	// ShortestStall is about the least that a system can sleep.
+	ShortestStall = 50 * time.Microsecond
 	// maxStalledHits bounds how many hits of one point a run stalls.
 	maxStalledHits = 64
 )
@@ -110,7 +111,7 @@ func (s *sweep) delays(random *rand.Rand) []inject.Delay {
 		}
 		point := points[random.IntN(len(points))]
 		hit := min(int(logUniform(random, 1, float64(s.reached[point]+1))), s.reached[point])
-		stall := logUniform(random, float64(min(shortestStall, s.most)), float64(s.most)) / float64(len(delays))
+		stall := logUniform(random, float64(min(ShortestStall, s.most)), float64(s.most)) / float64(len(delays))
 		delays[i] = s.delay(point, hit, hit, time.Duration(stall))
 	}
 	return delays

@@ -37,7 +37,9 @@ func findingSection(f *hunt.Finding, goFlags []string) Section {
 	}
 	add("package", f.Package, true)
 	add("where", f.Where+"\n"+f.Source, true)
-	if f.Margin > 0 {
+	if f.Margin > 0 && f.Margin <= hunt.Duration(hunt.ShortestStall) {
+		add("margin", fmt.Sprintf("even the shortest stall here, %v, breaks it", f.Margin), false)
+	} else if f.Margin > 0 {
 		add("margin", fmt.Sprintf("a stall of %v here breaks it", f.Margin), false)
 	}
 	if f.With.Runs > 0 {

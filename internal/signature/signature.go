@@ -46,7 +46,7 @@ func Of(text string) string {
 		last := text[logged[len(logged)-1][0]:]
 		line, _, _ = strings.Cut(strings.TrimSpace(last), "\n")
 		if detail := testify.FindStringSubmatch(last); detail != nil {
-			line += " " + detail[1]
+			line = strings.TrimSpace(line) + " " + detail[1]
 		}
 	}
 	for candidate := range strings.Lines(text) {

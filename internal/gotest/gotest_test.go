@@ -1,0 +1,98 @@
+package gotest
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/flakelab/flakelab/internal/testkit"
+)
+
+func TestFlags(t *testing.T) {
+	f, err := ParseFlags(strings.Fields("-race --tags a,b -test.run X -run=Y -short -mine=1 -count 2 -args -run Z"))
+	testkit.Must(t, err)
+	testkit.Equal(t, f.Value("run"), "Y")
+	testkit.Equal(t, strings.Join(f.BuildArgs(), " "), "-race=true -tags=a,b")
+	testkit.Equal(t, strings.Join(f.Without("run").binaryArgs(), " "), "-test.short=true -test.count=2 -mine=1 -run Z")
+	testkit.Equal(t, strings.Join(f.Without("tags", "short", "count").With("run", "W").Args(), " "), "-race=true -run=W -args -mine=1 -run Z")
+	for args, want := range map[string]string{"-tags": "needs a value", "-race ./pkg": "packages go before"} {
+		_, err := ParseFlags(strings.Fields(args))
+		testkit.Contains(t, fmt.Sprint(err), want)
+	}
+	testkit.Equal(t, splitQuoted(` -a '-ldflags=-s -w' b`), []string{"-a", "-ldflags=-s -w", "b"})
+}
+
+func TestPatterns(t *testing.T) {
+	p, err := ParsePattern(`^TestA$/x|(B|C/d)|[/|]E`)
+	testkit.Must(t, err)
+	testkit.Equal(t, []bool{p.Runs("TestA"), p.Runs("TestB"), p.Runs("TestC"), p.Skips("TestA"), p.Skips("TestB")}, []bool{true, true, false, false, true})
+	testkit.Equal(t, p.Only("TestA", "TestB", "TestZ"), `^TestA$/x|^(TestB|TestZ)$`)
+	_, err = ParsePattern("Test(")
+	testkit.Contains(t, fmt.Sprint(err), "missing closing")
+}
+
+// Recorded from a test binary, with ~ for the framing byte.
+const framed = `~=== RUN   TestA
+~=== RUN   TestA/x
+    a_test.go:5: no
+~--- FAIL: TestA/x (0.00s)
+~=== NAME  TestA
+--- PASS: TestA (0.00s)
+unended~--- FAIL: TestA (0.00s)
+~=== NAME  
+~=== RUN   TestWaits
+~=== PAUSE TestWaits
+~=== NAME  
+~=== RUN   TestDies
+panic: boom
+
+goroutine 8 [running]:
+`
+
+func TestFramingInAnyChunks(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		command, run := Binary{}.Command(Flags{}, 0)
+		for rest := strings.ReplaceAll(framed, "~", "\x16"); rest != ""; {
+			n := rapid.IntRange(1, min(len(rest), 40)).Draw(t, "chunk")
+			_, _ = command.Stdout.Write([]byte(rest[:n]))
+			rest = rest[n:]
+		}
+		run.Close(true)
+		got := ""
+		for _, a := range run.Attempts {
+			got += fmt.Sprintf("%s=%s,%v ", a.Test, a.Result, a.Crashed)
+		}
+		got += run.FailureText(run.Attempts[0]) + run.FailureText(run.Attempts[3])
+		if want := "TestA=fail,false TestA/x=fail,false TestWaits=,false TestDies=fail,true " +
+			"--- FAIL: TestA/x\n    a_test.go:5: no\n--- FAIL: TestA\nunended--- FAIL: TestDies\npanic: boom\n\ngoroutine 8 [running]:\n"; got != want {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
+
+func TestParseTestsAgreesWithGoTest(t *testing.T) {
+	dir := testkit.Tree(t, `
+-- a_test.go --
+package a
+func TestMain(m *testing.M) {}
+func ExampleQuiet() {}
+func Example() {
+	// Output:
+}
+func FuzzA(f *testing.F) {}
+func Testing() {}
+func (s suite) TestMethod() {}
+func BenchmarkA(b *testing.B) {}
+func Test(t *testing.T) {}
+-- x_test.go --
+package a_test
+func Test_x(t *testing.T) {}
+`)
+	source, err := Package{Dir: dir, TestGoFiles: []string{"a_test.go"}, XTestGoFiles: []string{"x_test.go"}}.ParseTests()
+	testkit.Must(t, err)
+	names, err := Flags{}.Selected(source.Funcs)
+	testkit.Must(t, err)
+	testkit.Equal(t, names, []string{"Test", "Test_x", "FuzzA", "Example"})
+}
