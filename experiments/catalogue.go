@@ -12,6 +12,7 @@ import (
 	"github.com/flakelab/flakelab/experiments/maporder"
 	"github.com/flakelab/flakelab/experiments/order"
 	"github.com/flakelab/flakelab/experiments/overtake"
+	"github.com/flakelab/flakelab/experiments/quarantine"
 	"github.com/flakelab/flakelab/experiments/retry"
 	"github.com/flakelab/flakelab/experiments/shipped"
 	"github.com/flakelab/flakelab/experiments/singleton"
@@ -32,6 +33,7 @@ var Catalogue = []spec.Experiment{
 	collision.Experiment,
 	leak.Experiment,
 	shipped.Experiment,
+	quarantine.Experiment,
 }
 
 // Names returns the names in the catalogue.

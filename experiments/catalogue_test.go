@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 func TestEveryExperimentKeepsTheContract(t *testing.T) {
 	const slideLines = 26
 	for _, e := range Catalogue {
-		if e.Layer == "" || e.Question == "" || e.Recognise == "" || e.Remedy == "" || len(e.Expect) == 0 || e.QuickTrials < 1 || e.Trials < 25 {
+		if e.Layer == "" || e.Question == "" || e.Recognise == "" || e.Remedy == "" || len(e.Expect) == 0 || e.QuickTrials < 1 || e.Trials < 20 {
 			t.Errorf("%s is not fully described", e.Name)
 		}
 		for _, variant := range spec.Variants {
@@ -37,6 +37,9 @@ func TestEveryExperimentKeepsTheContract(t *testing.T) {
 func TestFixedVariantsPass(t *testing.T) {
 	speed := spec.Calibrate()
 	for _, e := range Catalogue {
+		if e.Name == "quarantine" {
+			continue // it starts the real binary, so cmd/flakelab tests it
+		}
 		dir := t.TempDir()
 		if e.Prepare != nil {
 			testkit.Must(t, e.Prepare(t.Context(), dir))

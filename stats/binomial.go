@@ -72,5 +72,6 @@ func TrialsToTell(rateA, rateB, designEffect float64) int {
 	mean := (rateA + rateB) / 2
 	spread := z*math.Sqrt(2*mean*(1-mean)) +
 		distuv.UnitNormal.Quantile(0.8)*math.Sqrt(rateA*(1-rateA)+rateB*(1-rateB))
-	return int(min(math.Ceil(designEffect*math.Pow(spread/(rateA-rateB), 2)), math.MaxInt32))
+	gap := rateA - rateB
+	return int(min(math.Ceil(designEffect*spread*spread/(gap*gap)), math.MaxInt32))
 }

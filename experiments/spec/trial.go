@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -94,13 +95,15 @@ func Calibrate() Speed {
 	return Speed(rounds / best.Seconds())
 }
 
+// burn is not inlined, so that calibration and trials run the very same code.
+//
 //go:noinline
-func burn(rounds int) uint64 {
+func burn(rounds int) {
 	x := uint64(1)
 	for range rounds {
 		x ^= x << 13
 		x ^= x >> 7
 		x ^= x << 17
 	}
-	return x
+	runtime.KeepAlive(x) // or the compiler would drop the work
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flakelab/flakelab/internal/gotest"
 	"github.com/flakelab/flakelab/internal/report"
 )
 
@@ -83,6 +84,7 @@ a build failure or a fault of the tool; 130 interrupted.`,
 	}
 	group("See why tests flake", listCommand(), runCommand(), measureCommand(), reportCommand())
 	group("Catch your own", huntCommand(), replayCommand(), verifyCommand())
+	group("Keep CI honest", testCommand(), historyCommand())
 	return root
 }
 
@@ -130,6 +132,26 @@ func inRange[T ~int | ~int64](cmd *cobra.Command, name string, value, low, high 
 		return fmt.Errorf("--%s must be from %v to %v, not %v", name, low, high, value)
 	}
 	return nil
+}
+
+// checkWritableFile does the same for a file, if one is named.
+func checkWritableFile(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("cannot write results to %s: it is a folder", path)
+	} else if err == nil || path == "" {
+		return nil
+	}
+	return checkWritable(filepath.Dir(path))
+}
+
+// packagesAndFlags reads "[packages] [-- go test flags]".
+func packagesAndFlags(cmd *cobra.Command, args []string) ([]string, gotest.Flags, error) {
+	packages, goFlags := atDash(cmd, args)
+	flags, err := gotest.ParseFlags(goFlags)
+	if len(packages) == 0 {
+		packages = []string{"."}
+	}
+	return packages, flags, err
 }
 
 // atDash splits a command's arguments at "--".

@@ -36,11 +36,7 @@ func (h *huntFlags) register(cmd *cobra.Command, budget time.Duration) {
 
 func (h *huntFlags) parse(cmd *cobra.Command, args []string) (o hunt.Options, err error) {
 	o = h.options
-	var goFlags []string
-	if o.Packages, goFlags = atDash(cmd, args); len(o.Packages) == 0 {
-		o.Packages = []string{"."}
-	}
-	if o.Flags, err = gotest.ParseFlags(goFlags); h.run != "" {
+	if o.Packages, o.Flags, err = packagesAndFlags(cmd, args); h.run != "" {
 		o.Flags = o.Flags.With("run", h.run)
 	}
 	if !cmd.Flags().Changed("seed") {

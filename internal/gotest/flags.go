@@ -90,6 +90,11 @@ func (f Flags) Without(names ...string) Flags {
 	return f
 }
 
+// Keeping returns the flags with all but some removed.
+func (f Flags) Keeping(names ...string) Flags {
+	return Flags{known: slices.DeleteFunc(slices.Clone(f.known), func(flag Flag) bool { return !slices.Contains(names, flag.Name) })}
+}
+
 // Over returns the flags, with defaults for those that they do not set.
 func (f Flags) Over(defaults Flags) Flags {
 	f.known = slices.Concat(defaults.known, f.known)

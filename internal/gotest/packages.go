@@ -116,7 +116,8 @@ type TestSource struct {
 	Files   []*ast.File
 	// Funcs is in the order in which go test runs them. Reading the source finds
 	// them without running TestMain, as -test.list would.
-	Funcs []Func
+	Funcs   []Func
+	HasMain bool
 }
 
 // ParseTests reads a package's test files.
@@ -139,7 +140,9 @@ func (p Package) ParseTests() (TestSource, error) {
 				continue
 			}
 			switch f := (Func{fn.Name.Name, source.FileSet.Position(fn.Pos()), fn.Doc}); {
-			case hasTestName(f.Name, "Test") && !takesM(fn):
+			case f.Name == "TestMain" && takesM(fn):
+				source.HasMain = true
+			case hasTestName(f.Name, "Test"):
 				tests = append(tests, f)
 			case hasTestName(f.Name, "Fuzz"):
 				fuzzers = append(fuzzers, f)

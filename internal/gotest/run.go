@@ -39,6 +39,8 @@ type Attempt struct {
 	// Crashed is set if the test was running when the process died. Its Result
 	// is then Fail.
 	Crashed bool
+	// Started is the number of the run's attempts that began before this one ended.
+	Started int
 	// Root is the top-level attempt, which for a top-level test is itself.
 	Root *Attempt
 
@@ -89,7 +91,7 @@ func (r *Run) Add(e Event) {
 		if a == nil || a.Result != "" {
 			a = r.start(e)
 		}
-		a.Result, a.Elapsed, a.Paused = e.Action, e.Elapsed, false
+		a.Result, a.Elapsed, a.Paused, a.Started = e.Action, e.Elapsed, false, len(r.Attempts)
 		if a.Result == Fail && a.Root != a {
 			a.Root.failed = append(a.Root.failed, a)
 		}
@@ -170,7 +172,7 @@ func (r *Run) Close(processFailed bool) {
 		case !processFailed:
 			a.Result = Pass
 		case !a.Paused:
-			a.Result, a.Crashed = Fail, true
+			a.Result, a.Crashed, a.Started = Fail, true, len(r.Attempts)
 			if a.Root != a {
 				a.Root.failed = append(a.Root.failed, a)
 			}
@@ -226,11 +228,12 @@ func (r *Run) FailureText(a *Attempt) string {
 	return text.String()
 }
 
-// Drain removes and returns the attempts that ended without failing, so that a
+// Drain removes and returns the attempts of which all is known, so that a
 // run of any length can be read in bounded memory.
 func (r *Run) Drain() (done []*Attempt) {
 	r.Attempts = slices.DeleteFunc(r.Attempts, func(a *Attempt) bool {
-		if a.Result != Pass && a.Result != Skip {
+		// More may follow a failure: its parent's text, or the stack of a panic.
+		if a.Result == "" || a.Result == Fail && (a.Root.Result == "" || a.Root == r.lastEnded.Root) {
 			return false
 		}
 		if r.latest[a.Test] == a {

@@ -125,7 +125,7 @@ func (h *hunter) nextOrder(n int) (condition, bool) {
 		slices.Reverse(h.order)
 	case n == 0:
 		unselected := slices.DeleteFunc(h.allTests(), func(name string) bool { return h.suspects[name].selected })
-		h.order = append(unselected, h.selected...)
+		h.order = slices.Concat(unselected, h.selected)
 	default:
 		h.order = slices.Clone(h.order)
 		h.random.Shuffle(len(h.order), func(i, j int) { h.order[i], h.order[j] = h.order[j], h.order[i] })

@@ -187,7 +187,7 @@ func (q *inquiry) explainLoneFailure() {
 	for _, order := range [][]string{all, last, backward} {
 		if suite := (condition{tests: order}); len(order) > 1 && passes(suite) {
 			before := q.runs
-			setUp := q.fewestTests(suite, func(c condition) bool { return passes(c) || passes(c) })
+			setUp := q.fewestTests(suite, func(c condition) bool { return likelier(0.01, reliable, func() bool { return passes(c) }) })
 			shrinkRuns := q.runs - before
 			if e := q.confirm(c, setUp, reliable); q.err == nil && e.significant() {
 				f := q.finding(Order, c, e)

@@ -68,11 +68,12 @@ func findSubjects(ctx context.Context, dir string, patterns []string, flags gote
 			return nil, err
 		}
 		selected, err := tool.Flags.Selected(source.Funcs)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if selected == nil {
+		case selected == nil:
 			continue
-		} else if p.Module == nil || !p.Module.Main {
+		case p.Module == nil || !p.Module.Main:
 			return nil, fmt.Errorf("%s is not in the current module; run flakelab in a checkout of its module", p.ImportPath)
 		}
 		subjects = append(subjects, &subject{

@@ -1,0 +1,82 @@
+package bench
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/flakelab/flakelab/internal/testkit"
+)
+
+// suite writes ten packages of twenty tests that each do 20 ms of work. With
+// flaky set, one test in each package fails the first time that it runs.
+func suite(b *testing.B, flaky bool) string {
+	archive := "-- go.mod --\nmodule suite\ngo 1.26\n"
+	for p := range 10 {
+		archive += fmt.Sprintf("-- p%d/a_test.go --\npackage p\nimport (\"os\"; \"testing\"; \"time\")\n", p)
+		for t := range 20 {
+			if t == 2*p+1 { // early in some packages, late in others
+				archive += fmt.Sprintf("func TestOnce(t *testing.T) { if os.Mkdir(\"once\", 0o700) == nil && %v { t.Fail() } }\n", flaky)
+			}
+			archive += fmt.Sprintf("func Test%d(t *testing.T) { for start := time.Now(); time.Since(start) < 20*time.Millisecond; {} }\n", t)
+		}
+	}
+	return testkit.Tree(b, archive)
+}
+
+// ratio runs two commands in turn, after one round to warm the build cache.
+func ratio(b *testing.B, dir string, ours, theirs []string) float64 {
+	const rounds = 5
+	var seconds [2]float64
+	for round := range 1 + rounds {
+		for i, command := range [][]string{ours, theirs} {
+			markers, _ := filepath.Glob(dir + "/*/once")
+			for _, marker := range markers {
+				testkit.Must(b, os.Remove(marker))
+			}
+			t := timed(b, dir, command...)
+			if !t.state.Success() {
+				b.Fatalf("%v failed:\n%s", command, t.stdout)
+			}
+			seconds[i] += t.seconds * float64(min(round, 1))
+		}
+	}
+	return seconds[0] / seconds[1]
+}
+
+func BenchmarkGateGreen(b *testing.B) {
+	b.ReportMetric(ratio(b, suite(b, false), []string{"flakelab", "test", "./..."}, []string{"go", "test", "-count=1", "./..."}), "cost/go-test")
+}
+
+func BenchmarkGateTenFlaky(b *testing.B) {
+	b.ReportMetric(ratio(b, suite(b, true), []string{"flakelab", "test", "--allow-flaky", "./..."},
+		[]string{"gotestsum", "--rerun-fails", "--packages", "./...", "--", "-count=1"}), "cost/gotestsum")
+}
+
+// reports writes go test -json output for runs of a thousand tests.
+func reports(b *testing.B, runs int) string {
+	dir := b.TempDir()
+	for run := range runs {
+		file, err := os.Create(filepath.Join(dir, fmt.Sprint(run, ".json")))
+		testkit.Must(b, err)
+		w := bufio.NewWriter(file)
+		for test := range 1000 {
+			head := fmt.Sprintf(`{"Time":"2026-01-01T00:00:00Z","Package":"example.com/p","Test":"TestNumber%d","Action":`, test)
+			result := map[bool]string{true: "fail", false: "pass"}[(run*31+test)%997 == 0]
+			fmt.Fprintf(w, "%s\"run\"}\n%[1]s\"output\",\"Output\":\"    a_test.go:1: a line\\n\"}\n%[1]s%q}\n", head, result)
+		}
+		fmt.Fprintln(w, `{"Action":"fail","Package":"example.com/p"}`)
+		testkit.Must(b, w.Flush())
+		testkit.Must(b, file.Close())
+	}
+	return dir
+}
+
+func BenchmarkHistory(b *testing.B) {
+	small := timed(b, reports(b, 100), "flakelab", "history", "--json", ".")
+	large := timed(b, reports(b, 1000), "flakelab", "history", "--json", ".")
+	b.ReportMetric(large.seconds/small.seconds, "time-x10/x1")
+	b.ReportMetric(large.peakMB(), "MB-for-a-million")
+}

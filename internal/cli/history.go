@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flakelab/flakelab/internal/history"
+	"github.com/flakelab/flakelab/internal/report"
+)
+
+func historyCommand() *cobra.Command {
+	var page string
+	cmd := &cobra.Command{
+		Use:   "history PATH...",
+		Short: "Rank flaky tests from saved CI reports, and show their trend",
+		Long: `History reads files and folders of go test -json output, JUnit XML and TRX, one
+file for each run. It ranks tests by the red builds they cause, tells flaky from
+broken, and suggests what to quarantine and what to release.
+
+Exit status: 0 whatever the rates; 2 if a file could not be read.`,
+		Example: "  flakelab history report.xml --html history.html",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := checkWritableFile(page); err != nil {
+				return err
+			}
+			progress, finish := newProgress(cmd.ErrOrStderr(), "files")
+			result, err := history.Read(cmd.Context(), paths, progress)
+			if finish(); err != nil {
+				return err
+			}
+			document := report.History(result)
+			if page != "" {
+				text, unrendered := document.HTML()
+				err = errors.Join(unrendered, report.WriteFile(page, text))
+			}
+			if result.Unreadable != nil {
+				err = errors.Join(err, fmt.Errorf("cannot read %s", strings.Join(result.Unreadable, "\ncannot read ")))
+			}
+			return errors.Join(err, show(cmd, document, result))
+		},
+	}
+	cmd.Flags().StringVar(&page, "html", "", "also write a page, with timelines, to this `file`")
+	jsonFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,123 @@
+package history
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// element is an open XML element.
+type element struct {
+	xml.StartElement
+	text []byte
+}
+
+func (e *element) attr(name string) string {
+	for _, a := range e.Attr {
+		if a.Name.Local == name {
+			return a.Value
+		}
+	}
+	return ""
+}
+
+// dialect is told of each element as it opens and as it closes. The element is
+// the last on the path.
+type dialect interface {
+	open(path []*element)
+	close(path []*element)
+	end()
+}
+
+// readXML streams a report through its dialect. What was whole before a cut-off
+// end is kept.
+func (r *report) readXML(text io.Reader) error {
+	const keptText = 16 << 10
+	source := &lenient{lines: bufio.NewReaderSize(text, 64<<10)}
+	decoder := xml.NewDecoder(source)
+	decoder.Strict = false // log lines hold bare ampersands
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	var path []*element
+	var d dialect
+	for {
+		source.sinceToken = 0
+		token, err := decoder.Token()
+		if err != nil {
+			if d != nil {
+				d.end()
+			}
+			if r.cutOff = len(path) > 0; source.ended && d != nil {
+				return nil
+			}
+			return err
+		}
+		switch token := token.(type) {
+		case xml.StartElement:
+			if d == nil && token.Name.Local == "TestRun" {
+				d = &trx{report: r, classes: map[string]string{}}
+			} else if d == nil {
+				d = &junit{report: r}
+			}
+			if path = append(path, &element{StartElement: token}); len(path) > maxNesting {
+				return fmt.Errorf("elements are nested deeper than the limit of %d", maxNesting)
+			}
+			d.open(path)
+		case xml.CharData:
+			if len(path) > 0 {
+				e := path[len(path)-1]
+				e.text = append(e.text, token[:min(len(token), keptText-len(e.text))]...)
+			}
+		case xml.EndElement:
+			d.close(path)
+			path = path[:len(path)-1]
+		}
+	}
+}
+
+// lenient mends what makes test reports ill-formed: the control characters that
+// tests print, raw or as references, and a "<" in a log line that opens no tag.
+type lenient struct {
+	lines      *bufio.Reader
+	mended     bytes.Buffer
+	sinceToken int
+	ended      bool
+}
+
+var controlReference = regexp.MustCompile(`&#(0*([0-8]|1[124-9]|2[0-9]|3[01])|[xX]0*([0-8bBcCeEfF]|1[0-9a-fA-F]));`)
+
+func (l *lenient) Read(p []byte) (int, error) {
+	for l.mended.Len() == 0 {
+		line, err := l.lines.ReadSlice('\n')
+		if l.sinceToken += len(line); l.sinceToken > maxToken {
+			return 0, fmt.Errorf("a tag or a text is longer than the limit of %d MiB", maxToken>>20)
+		} else if len(line) == 0 {
+			l.ended = errors.Is(err, io.EOF)
+			return 0, err
+		}
+		if bytes.Contains(line, []byte("&#")) {
+			line = controlReference.ReplaceAll(line, nil)
+		}
+		for i, c := range line {
+			if c == '<' && i+1 < len(line) && strings.IndexByte(" \t\r\n-=<0123456789", line[i+1]) >= 0 {
+				l.mended.WriteString("&lt;")
+			} else if c >= ' ' || c == '\t' || c == '\n' || c == '\r' {
+				l.mended.WriteByte(c)
+			}
+		}
+	}
+	return l.mended.Read(p)
+}
+
+func (r *report) sawTimestamp(text string) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05 MST"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			r.sawTime(t)
+		}
+	}
+}
