@@ -7,7 +7,11 @@ STRESS    = golang.org/x/tools/cmd/stress@v0.53.0
 GOTESTSUM = gotest.tools/gotestsum@v1.13.0
 TOOLS     = $(CURDIR)/bin/tools
 
-.PHONY: help build experiments quick test lint bench install clean
+RESULTS ?= results
+PLATFORMS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64)
+SHA256 = $(shell command -v sha256sum || echo shasum -a 256)
+
+.PHONY: help build experiments quick test lint bench docs install dist clean
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -16,10 +20,10 @@ build: ## build bin/flakelab
 	$(call BUILD,build) -o bin/ ./cmd/flakelab
 
 experiments: build ## run every experiment and regenerate results/ (ten minutes)
-	bin/flakelab run --out results
+	bin/flakelab run --out $(RESULTS) $(FLAGS)
 
 quick: build ## the half-minute version; leaves results/ alone
-	bin/flakelab run --quick --out bin/quick
+	bin/flakelab run --quick --out bin/quick $(FLAGS)
 
 test: ## run the tests
 	go test -count=1 -timeout 60m ./...
@@ -35,8 +39,23 @@ bench: ## compare speed with other tools (BENCH=Hunt picks some)
 	GOBIN='$(TOOLS)' go install $(GOTESTSUM)
 	PATH='$(TOOLS)':"$$PATH" go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 -v
 
+docs: ## regenerate the command reference
+	go test ./internal/cli -run Reference -update
+
 install: ## install flakelab into Go's bin folder
 	$(call BUILD,install) ./cmd/flakelab
+
+dist: ## build archives and their checksums in dist/
+	rm -rf dist && mkdir dist
+	set -e; for platform in $(PLATFORMS); do \
+	  name=flakelab-$(VERSION)-$$platform; \
+	  case $$platform in windows-*) format=zip ;; *) format=tar.gz ;; esac; \
+	  GOOS=$${platform%-*} GOARCH=$${platform#*-} $(call BUILD,build) -o dist/build/ ./cmd/flakelab; \
+	  git archive --prefix=$$name/ --add-file=$$(echo dist/build/*) -o dist/$$name.$$format HEAD \
+	    README.md CHANGELOG.md LICENSE docs examples results workshop/lessons; \
+	  rm -r dist/build; \
+	done
+	cd dist && $(SHA256) flakelab-* > SHA256SUMS
 
 clean: ## remove what the build made
 	rm -rf bin dist

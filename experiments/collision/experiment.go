@@ -20,7 +20,7 @@ var Experiment = spec.Experiment{
 		Remedy:    "Give each test its own folder or port: t.TempDir, or listen on port 0.",
 		Expect:    spec.Usual(spec.Claim{Variant: spec.Flaky, That: spec.ParallelismRaises}),
 	},
-	Trials: 500, QuickTrials: 50,
+	Trials: 500, QuickTrials: 20,
 	Bodies: map[spec.Variant]func(*spec.T){spec.Flaky: flaky, spec.Tempting: tempting, spec.Fixed: fixed},
 	Source: source,
 }

@@ -85,6 +85,7 @@ a build failure or a fault of the tool; 130 interrupted.`,
 	group("See why tests flake", listCommand(), runCommand(), measureCommand(), reportCommand())
 	group("Catch your own", huntCommand(), replayCommand(), verifyCommand())
 	group("Keep CI honest", testCommand(), historyCommand())
+	group("Learn and teach", workshopCommand())
 	return root
 }
 

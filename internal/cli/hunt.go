@@ -26,7 +26,7 @@ type huntFlags struct {
 func (h *huntFlags) register(cmd *cobra.Command, budget time.Duration) {
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVar(&h.run, "run", "", "only the tests that match this `regexp`, as in go test")
+	f.StringVar(&h.run, "run", "", "only the tests that match this `regexp`")
 	f.DurationVar(&h.options.Budget, "budget", budget, "time to search, from 1s to 24h")
 	f.DurationVar(&h.options.MaxStall, "max-stall", hunt.DefaultMaxStall, "longest stall to inject, up to 10s")
 	f.Uint64Var(&h.options.Seed, "seed", 0, "seed of every random choice (default: a new one)")
@@ -86,7 +86,7 @@ Exit status: 0 if it found nothing; 1 if it found a failure.`,
 	}
 	flags.register(cmd, time.Minute)
 	cmd.Flags().StringVar(&match, "match", "", "only failures whose text matches this `regexp`")
-	cmd.Flags().StringVar(&shard, "shard", "1/1", "search part `I/N`, counted from 0 or from 1")
+	cmd.Flags().StringVar(&shard, "shard", "1/1", "search part `I/N`; I counts from 0 or 1")
 	return cmd
 }
 
@@ -176,7 +176,7 @@ Exit status: 0 if proven; 1 if failing or inconclusive.`,
 			return conclude(errors.Join(err, show(cmd, report.Verify(result, against, goFlags), result)), result.Verdict != hunt.Proven)
 		},
 	}
-	cmd.Flags().StringVar(&below, "below", "1%", "failure `rate` to rule out, from 0.001% to 50%")
+	cmd.Flags().StringVar(&below, "below", "1%", "`rate` to rule out, from 0.001% to 50%")
 	cmd.Flags().StringVar(&against, "against", "", "also run the code at this git `revision`, in turn")
 	flags.register(cmd, 10*time.Second)
 	return cmd

@@ -50,7 +50,9 @@ Keep the machine quiet meanwhile. Ctrl-C reports what was measured.
 
 Exit status: 0 whatever the rates; 2 after a harness error.`,
 		Example: `  flakelab run --quick
-  flakelab run timing --load idle,processes=4,pauses --gomaxprocs 2 --trials 50`,
+  flakelab run timing --load idle,processes=4,pauses --gomaxprocs 2 --trials 50
+  flakelab run order --out desk
+  flakelab run order --out laptop --label "my laptop"`,
 		ValidArgs: experiments.Names(),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			selected, err := experiments.Select(names)

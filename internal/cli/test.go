@@ -57,7 +57,7 @@ Exit status: 0 if the job is green; 1 if it is red; 2 if a build failed.`,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.IntVar(&o.Attempts, "attempts", 3, "attempts in all for a failing test, 1 to 100")
+	f.IntVar(&o.Attempts, "attempts", 3, "attempts at a failing test, 1 to 100")
 	f.BoolVar(&o.AllowFlaky, "allow-flaky", false, "let a test that passes on retry through")
 	f.StringVar((*string)(&o.Quarantine), "quarantine", string(gate.Exclude), "`mode` for quarantined tests: exclude, only or\ninclude")
 	f.IntVar(&o.MinTests, "min-tests", 1, "fail if fewer tests ran")

@@ -13,23 +13,33 @@ type batch struct {
 	flags  gotest.Flags
 }
 
-// batches makes as few commands as it can in which each suite runs just what it
-// wants. One command has one -run and one -skip for all its packages, so a
-// package that has another's test name in a different role goes alone.
-func batches(suites []*suite, flags gotest.Flags) (all []batch) {
+// maxPattern keeps a command line within the 32 KiB that Windows allows.
+const maxPattern = 24 << 10
+
+// batches makes few commands in which each suite runs just what it wants. One
+// command has one -run and one -skip for all its packages, so a package that has
+// another's test name in a different role goes in another.
+func batches(suites []*suite, flags gotest.Flags) []batch {
 	common := batch{flags: selecting(suites, flags)}
+	var rest []*suite
 	for _, s := range suites {
 		got, _ := common.flags.Selected(s.funcs) // the patterns were checked before
-		if len(suites) == 1 || maps.Equal(setOf(got), setOf(s.want)) {
+		if maps.Equal(setOf(got), setOf(s.want)) {
 			common.suites = append(common.suites, s)
 		} else {
-			all = append(all, batch{[]*suite{s}, selecting([]*suite{s}, flags)})
+			rest = append(rest, s)
 		}
 	}
-	if common.suites != nil {
-		all = slices.Insert(all, 0, common)
+	switch half := len(suites) / 2; {
+	case half == 0:
+		return []batch{{suites, common.flags}}
+	case common.suites == nil || len(common.flags.Value("run"))+len(common.flags.Value("skip")) > maxPattern:
+		return append(batches(suites[:half], flags), batches(suites[half:], flags)...)
+	case rest == nil:
+		return []batch{common}
+	default:
+		return append([]batch{common}, batches(rest, flags)...)
 	}
-	return all
 }
 
 // selecting names the tests to run or those to skip, whichever are fewer.

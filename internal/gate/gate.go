@@ -202,6 +202,7 @@ func (j *job) runBatch(ctx context.Context, b batch, round int) error {
 
 	runs, builds := map[string]*gotest.Run{}, map[string]string{}
 	var unwritten error
+	anyFailed := false
 	exit, stderr, err := tool.Test(ctx, packages, func(e gotest.Event, line []byte) {
 		if j.Events != nil && e.Action != "" && unwritten == nil {
 			_, unwritten = j.Events.Write(append(slices.Clip(line), '\n'))
@@ -217,12 +218,13 @@ func (j *job) runBatch(ctx context.Context, b batch, round int) error {
 			run := runs[e.Package]
 			if run.Add(e); run.Result != "" {
 				j.finish(s, run, builds[run.FailedBuild])
+				anyFailed = anyFailed || run.Result == gotest.Fail
 				delete(waiting, e.Package)
 				delete(runs, e.Package)
 			}
 		}
 	})
-	if err == nil && (len(waiting) > 0 || !exit.OK() && j.failedTests() == 0) {
+	if err == nil && (len(waiting) > 0 || !exit.OK() && !anyFailed) {
 		err = fmt.Errorf("go test ended with %s before it had reported on every package\n%s", exit.Status, strings.TrimSpace(stderr))
 	}
 	return errors.Join(err, unwritten)
@@ -254,7 +256,7 @@ func (j *job) conclude(stopped error) {
 			if len(t.History) == 0 && t.Verdict != Quarantined {
 				continue // the build failed, or the job was stopped
 			}
-			if t.decide(); t.Verdict == Flaky {
+			if t.decide(s.hasMain); t.Verdict == Flaky {
 				t.Hunt = j.huntCommand(t)
 			}
 			if t.Test != PackageTest {

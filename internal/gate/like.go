@@ -52,6 +52,9 @@ func buildLike(ctx context.Context, binary string, tool *gotest.Tool) (notes []s
 		}
 	}
 	for _, name := range likeVariables {
+		if _, recorded := shipped[name]; !recorded && strings.HasSuffix(name, "FLAGS") {
+			continue // the user's own may be needed to build at all
+		}
 		if name == "CGO_ENABLED" && shipped[name] == "0" && tool.Flags.On("race") {
 			cannot("it has CGO_ENABLED=0, and -race needs cgo")
 		} else if tool.Env = append(tool.Env, name+"="+shipped[name]); shipped[name] != "" {

@@ -54,10 +54,6 @@ type Attempt struct {
 	crashed bool
 }
 
-func (t *Test) has(result string) bool {
-	return slices.ContainsFunc(t.History, func(a Attempt) bool { return a.Result == result })
-}
-
 func (t *Test) last() Attempt {
 	if len(t.History) == 0 {
 		return Attempt{}
@@ -66,13 +62,19 @@ func (t *Test) last() Attempt {
 }
 
 func (t *Test) wantsRetry() bool {
-	return !t.final && t.last().Result == gotest.Fail && len(t.History) < t.limit
+	return !t.final && t.last().Result == gotest.Fail && len(t.sinceFirstFailure()) < t.limit
+}
+
+func (t *Test) sinceFirstFailure() []Attempt {
+	return t.History[max(0, slices.IndexFunc(t.History, func(a Attempt) bool { return a.Result == gotest.Fail })):]
 }
 
 func (t *Test) never(why string) { t.final, t.Why = true, why }
 
-// decide sets the verdict from all the attempts, never from the last alone.
-func (t *Test) decide() {
+// decide sets the verdict from all the attempts, never from the last alone. With
+// mustEndWell the last has to pass too, so that a TestMain has had a clean run.
+func (t *Test) decide(mustEndWell bool) {
+	passed := slices.ContainsFunc(t.sinceFirstFailure(), func(a Attempt) bool { return a.Result == gotest.Pass })
 	t.Attempts = len(t.History)
 	for _, a := range t.History {
 		if a.Result == gotest.Fail {
@@ -81,11 +83,11 @@ func (t *Test) decide() {
 	}
 	switch {
 	case t.Verdict == Quarantined:
-	case t.final || t.Failures > 0 && !t.has(gotest.Pass):
+	case t.final || t.Failures > 0 && !passed || mustEndWell && t.last().Result == gotest.Fail:
 		t.Verdict = Failed
 	case t.Failures > 0:
 		t.Verdict = Flaky
-	case t.has(gotest.Pass):
+	case passed:
 		t.Verdict = Passed
 	default:
 		t.Verdict = Skipped

@@ -53,7 +53,7 @@ func (s *suite) failPackage(why, output string) {
 // is commonly left out after a failure.
 func (s *suite) plan(retry bool) {
 	s.due, s.want, s.alone = nil, nil, false
-	var company []string
+	var company, others []string
 	var retrying, allowed bool
 	var cost float64
 	for _, t := range s.tests {
@@ -65,11 +65,16 @@ func (s *suite) plan(retry bool) {
 			s.due, retrying, allowed = append(s.due, t.Test), true, allowed || t.Allowed
 		case !t.last().crashed && (s.hasMain || s.beforeAFailure[t.Test]):
 			company, cost = append(company, t.Test), cost+t.last().Seconds
+		case !t.last().crashed:
+			others = append(others, t.Test)
 		}
 	}
 	s.want = s.due
 	if s.alone = retrying && !allowed && cost >= cheapSuite; retrying && !s.alone {
 		s.want = slices.Concat(s.due, company)
+		if min(len(strings.Join(company, "|")), len(strings.Join(others, "|"))) > maxPattern {
+			s.want = append(s.want, others...) // neither list would fit on a command line
+		}
 	}
 }
 
@@ -89,26 +94,27 @@ func (s *suite) absorb(run *gotest.Run) {
 		s.beforeAFailure[a.Root.Test] = true
 	}
 	due := setOf(s.due)
-	progress, anyFailed := false, false
+	progress, anyFailed, anyCrashed := false, false, false
 	for _, name := range topLevel(run) {
 		t, a := s.test(name), attempts[name]
 		a.Alone = s.alone && len(t.History) > 0
-		anyFailed = anyFailed || a.Result == gotest.Fail
-		// Company counts only when it has news: a test that was clean has failed.
-		if t.Verdict == Quarantined || !due[name] && len(t.History) > 0 && (a.Result != gotest.Fail || t.has(gotest.Fail)) {
+		anyFailed, anyCrashed = anyFailed || a.Result == gotest.Fail, anyCrashed || a.crashed
+		// Company counts only when it has news: a test that had passed has failed.
+		if t.Verdict == Quarantined || !due[name] && len(t.History) > 0 && (a.Result != gotest.Fail || t.last().Result == gotest.Fail) {
 			continue
 		}
 		progress = true
 		t.add(a, subtests[name])
-		if run.Races() != "" && a.Result == gotest.Fail && strings.Contains(a.Output, "race detected") {
+		// This line is there even if GORACE has sent the report to a file.
+		if a.Result == gotest.Fail && strings.Contains(a.Output, "race detected during execution of test") {
 			t.never("a data race is never retried")
 		}
 	}
 	switch {
 	case run.Races() != "" && !slices.ContainsFunc(s.tests, func(t *Test) bool { return t.final && strings.Contains(t.last().Output, "DATA RACE") }):
 		s.failPackage("a data race", run.Races())
-	case run.Result != gotest.Pass && run.Result != gotest.Skip && !anyFailed:
-		s.failPackage("the package failed outside any test", run.Output()+strings.TrimPrefix(run.Crash(), run.Output()))
+	case run.Result == gotest.Fail && (!anyFailed || !anyCrashed && strings.Contains(run.Crash(), "\ngoroutine ")):
+		s.failPackage("the package failed outside any test", run.OutsideTests())
 	}
 	// After any failure the process may have ended early, so the rest get another.
 	if failed := anyFailed || run.Result == gotest.Fail; !failed || !progress {
@@ -148,7 +154,9 @@ func (t *Test) add(a Attempt, subtests []*gotest.Attempt) {
 		case gotest.Skip:
 			skipped[sub.Test] = true
 		case gotest.Fail:
-			t.mustPass = append(t.mustPass, sub.Test)
+			if a.Result == gotest.Fail { // a passing test may run one that is meant to fail
+				t.mustPass = append(t.mustPass, sub.Test)
+			}
 		}
 	}
 	if retry && a.Result == gotest.Skip {

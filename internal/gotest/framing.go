@@ -2,6 +2,7 @@ package gotest
 
 import (
 	"bytes"
+	"strconv"
 	"strings"
 )
 
@@ -48,8 +49,10 @@ func (f *framing) flush() {
 	f.pending = f.pending[:0]
 	if words := strings.Fields(line); marked && len(words) >= 2 {
 		if action, known := framedActions[words[0]+" "+words[1]]; known {
-			f.test = append(words, "")[2]
-			f.emit(Event{Action: action, Test: f.test})
+			words = append(words, "", "")
+			f.test = words[2]
+			seconds, _ := strconv.ParseFloat(strings.Trim(words[3], "(s)"), 64)
+			f.emit(Event{Action: action, Test: f.test, Elapsed: seconds})
 			return
 		}
 	} else if marked {

@@ -40,7 +40,7 @@ const framed = `~=== RUN   TestA
 ~--- FAIL: TestA/x (0.00s)
 ~=== NAME  TestA
 --- PASS: TestA (0.00s)
-unended~--- FAIL: TestA (0.00s)
+unended~--- FAIL: TestA (1.25s)
 ~=== NAME  
 ~=== RUN   TestWaits
 ~=== PAUSE TestWaits
@@ -60,12 +60,12 @@ func TestFramingInAnyChunks(t *testing.T) {
 			rest = rest[n:]
 		}
 		run.Close(true)
-		got := ""
+		got := fmt.Sprint(run.Attempts[0].Elapsed, " ")
 		for _, a := range run.Attempts {
 			got += fmt.Sprintf("%s=%s,%v ", a.Test, a.Result, a.Crashed)
 		}
 		got += run.FailureText(run.Attempts[0]) + run.FailureText(run.Attempts[3])
-		if want := "TestA=fail,false TestA/x=fail,false TestWaits=,false TestDies=fail,true " +
+		if want := "1.25 TestA=fail,false TestA/x=fail,false TestWaits=,false TestDies=fail,true " +
 			"--- FAIL: TestA/x\n    a_test.go:5: no\n--- FAIL: TestA\nunended--- FAIL: TestDies\npanic: boom\n\ngoroutine 8 [running]:\n"; got != want {
 			t.Fatalf("got %q", got)
 		}

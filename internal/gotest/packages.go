@@ -29,8 +29,8 @@ type Tool struct {
 }
 
 // NewTool asks the go command for its settings.
-func NewTool(ctx context.Context, dir string, flags Flags) (Tool, error) {
-	t := Tool{Dir: dir}
+func NewTool(ctx context.Context, dir string, flags Flags, env ...string) (Tool, error) {
+	t := Tool{Dir: dir, Env: env}
 	if _, err := exec.LookPath("go"); err != nil {
 		return t, fmt.Errorf("this command needs Go: %w", err)
 	}

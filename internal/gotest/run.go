@@ -166,12 +166,18 @@ func (r *Run) Close(processFailed bool) {
 	if r.framing != nil {
 		r.framing.flush()
 	}
+	// A test that panics is reported as failed before the stack is printed. Then
+	// it is known who is to blame, and those beside it have merely not finished.
+	panicked := processFailed && r.lastEnded != nil && r.lastEnded.Result == Fail && strings.Contains(r.Crash(), "[recovered")
+	if panicked {
+		r.lastEnded.Root.Crashed = true
+	}
 	for _, a := range slices.Backward(r.Attempts) {
 		switch {
 		case a.Result != "":
 		case !processFailed:
 			a.Result = Pass
-		case !a.Paused:
+		case !a.Paused && (!panicked || a == r.lastEnded.Root):
 			a.Result, a.Crashed, a.Started = Fail, true, len(r.Attempts)
 			if a.Root != a {
 				a.Root.failed = append(a.Root.failed, a)
@@ -181,10 +187,6 @@ func (r *Run) Close(processFailed bool) {
 	if !processFailed {
 		r.crash = nil
 	}
-	// A test that panics is reported as failed first, and the stack follows.
-	if r.lastEnded != nil && r.lastEnded.Result == Fail && strings.Contains(r.Crash(), "[recovered") {
-		r.lastEnded.Root.Crashed = true
-	}
 }
 
 // Crash returns the panic or fatal error that ended the process, if one did.
@@ -193,8 +195,17 @@ func (r *Run) Crash() string { return kept(r.crash) }
 // Races returns the race detector's reports.
 func (r *Run) Races() string { return kept(r.races) }
 
-// Output returns what was printed outside any test.
-func (r *Run) Output() string { return kept(r.output) }
+// OutsideTests returns what was printed outside any test, with any race report
+// or crash, whichever test it was filed under.
+func (r *Run) OutsideTests() string {
+	text := kept(r.output)
+	for _, report := range []string{r.Races(), r.Crash()} {
+		if !strings.Contains(text, report) {
+			text += report
+		}
+	}
+	return text
+}
 
 // Output returns what the attempt itself printed.
 func (a *Attempt) Output() string { return kept(a.output) }

@@ -23,6 +23,7 @@ type Result struct {
 	FailedPackages map[string]int `json:"failed_packages,omitempty"` // runs in which each failed outside any test
 	Cached         int            `json:"cached_results,omitempty"`
 	Ignored        int            `json:"other_files,omitempty"`
+	Notes          []string       `json:"notes,omitempty"`
 	CutOff         []string       `json:"cut_off,omitempty"`
 	Unreadable     []string       `json:"unreadable,omitempty"`
 }
@@ -80,19 +81,14 @@ func (o observation) red() bool { return o.failures > 0 && o.passes == 0 }
 
 func (c *collector) analyse() {
 	place := c.chronology()
-	// Names that never recur are no matrix, only names.
-	runsOfJob := map[string]int{}
-	for _, r := range c.runs {
-		runsOfJob[r.job]++
-	}
-	matrix := len(runsOfJob) > 1 && slices.Min(slices.Collect(maps.Values(runsOfJob))) > 1
-
+	c.assignJobs()
 	r, green, clean := c.result, 1.0, 1.0
 	r.Runs = len(c.runs)
 	for test, seen := range c.tests {
 		delete(c.tests, test)
+		seen = c.withSilentPasses(test, seen)
 		slices.SortFunc(seen, func(a, b observation) int { return place[a.run] - place[b.run] })
-		r.Tests = append(r.Tests, c.summarise(test, seen, matrix))
+		r.Tests = append(r.Tests, c.summarise(test, seen))
 	}
 	slices.SortFunc(r.Tests, func(a, b *Test) int {
 		x, y := cmp.Or(a.Trouble, &Trouble{Red: -1}), cmp.Or(b.Trouble, &Trouble{Red: -1})
@@ -106,17 +102,32 @@ func (c *collector) analyse() {
 	r.RedFromFlakes, r.FlakeInBuild = 1-green, 1-clean
 }
 
-func (c *collector) summarise(test id, seen []observation, matrix bool) *Test {
+// withSilentPasses completes the case that flakelab and gotestsum write for a
+// failure of the package, and leave out when there is none.
+func (c *collector) withSilentPasses(test id, seen []observation) []observation {
+	if test.name != "(package)" && test.name != "TestMain" {
+		return seen
+	}
+	written := len(seen)
+	for _, run := range c.packages[test.pkg].runs {
+		if _, found := slices.BinarySearchFunc(seen[:written], run, func(o observation, run int32) int { return int(o.run - run) }); !found {
+			seen = append(seen, observation{run: run, passes: 1})
+		}
+	}
+	return seen
+}
+
+func (c *collector) summarise(test id, seen []observation) *Test {
 	t := &Test{Package: test.pkg, Test: test.name, Verdict: "passed", Timeline: timeline(seen)}
 	quarantined := seen[len(seen)-1].quarantined
 	seen = slices.DeleteFunc(seen, func(o observation) bool { return o.passes+o.failures == 0 })
 	total := sum(seen)
 	t.Attempts, t.Failures = total.Trials, total.Failures
 	if t.Failures > 0 {
-		t.Trouble = c.trouble(seen, matrix)
+		t.Trouble = c.trouble(seen)
 		t.Verdict = map[Pattern]string{Fixed: "passed", Flaky: "flaky", Broken: "failed", Always: "failed"}[t.Pattern]
-		if quarantined && t.Suggest == "quarantine" {
-			t.Suggest = ""
+		if quarantined && t.Suggest != "release" {
+			t.Suggest, t.redChance, t.failChance = "", 0, 0
 		}
 	}
 	if t.Attempts == 0 && quarantined {
@@ -138,14 +149,11 @@ func sum(seen []observation) (total stats.Block) {
 	return total
 }
 
-func (c *collector) trouble(seen []observation, matrix bool) *Trouble {
+func (c *collector) trouble(seen []observation) *Trouble {
 	t := &Trouble{Signatures: c.signaturesOf(seen)}
 	byJob := map[string][]observation{}
 	for _, o := range seen {
-		job := ""
-		if matrix {
-			job = c.runs[o.run].job
-		}
+		job := c.runs[o.run].job
 		byJob[job] = append(byJob[job], o)
 		if o.red() && !o.inherited {
 			t.Red++

@@ -57,7 +57,8 @@ func (r *report) readGoEvents(text io.Reader) error {
 		}
 	}
 	err := gotest.ReadEvents(text, func(e gotest.Event, _ []byte) {
-		if e.Action == "" || e.Package == "" && e.ImportPath != "" {
+		// Anything else is a build's, a later Go's, or a JSON log line's.
+		if !slices.Contains([]string{"start", "run", "pause", "cont", "output", gotest.Pass, gotest.Fail, gotest.Skip}, e.Action) {
 			return
 		}
 		if e.Action == "start" && open[e.Package] != nil {

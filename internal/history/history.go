@@ -6,14 +6,12 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,9 +21,10 @@ const maxTests = 2_000_000
 
 // run is a file that has been read.
 type run struct {
-	path string
-	time time.Time
-	job  string
+	path  string
+	time  time.Time
+	job   string
+	empty bool
 }
 
 // observation is one test in one run. It is small, since there may be millions.
@@ -38,13 +37,19 @@ type observation struct {
 	inherited bool
 }
 
+// packageRuns lists the runs that had a package, and stores its name once.
+type packageRuns struct {
+	name string
+	runs []int32
+}
+
 type collector struct {
 	result         *Result
 	runs           []run
 	tests          map[id][]observation
 	signatures     []string
 	signatureIndex map[string]int32
-	packages       map[string]string // so that each name is stored once
+	packages       map[string]*packageRuns
 }
 
 // Read reads files, and folders with all below them. A file that cannot be read
@@ -52,20 +57,23 @@ type collector struct {
 func Read(ctx context.Context, paths []string, progress func(done, total int)) (*Result, error) {
 	c := &collector{
 		result: &Result{Format: 1, Tests: []*Test{}, FailedPackages: map[string]int{}},
-		tests:  map[id][]observation{}, signatures: []string{""}, signatureIndex: map[string]int32{"": 0}, packages: map[string]string{},
+		tests:  map[id][]observation{}, signatures: []string{""}, signatureIndex: map[string]int32{"": 0}, packages: map[string]*packageRuns{},
 	}
-	files := c.find(paths)
+	files, stems := c.find(paths), map[string]bool{}
 	for i, file := range files {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		r, err := readFile(file.path)
 		switch {
-		case errors.Is(err, errNoReport) && !file.expected:
+		case errors.Is(err, errNoReport) && !file.expected || errors.Is(err, errCompanion) && !slices.Contains(paths, file.path):
 			c.result.Ignored++
 		case err != nil:
 			c.unreadable(file.path, err)
+		case stems[stem(file.path)] && file.expected && !number.MatchString(filepath.Ext(file.path)):
+			c.result.Notes = append(c.result.Notes, file.path+" is left out, as another format of a run that has been read.")
 		default:
+			stems[stem(file.path)] = true
 			c.add(file.path, r)
 		}
 		if len(c.tests) > maxTests {
@@ -79,6 +87,8 @@ func Read(ctx context.Context, paths []string, progress func(done, total int)) (
 	c.analyse()
 	return c.result, nil
 }
+
+func stem(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
 
 func (c *collector) unreadable(path string, err error) {
 	c.result.Unreadable = append(c.result.Unreadable, fmt.Sprintf("%s: %v", path, err))
@@ -141,53 +151,17 @@ func (c *collector) add(path string, r *report) {
 			c.signatureIndex[attempts.signature] = int32(len(c.signatures))
 			c.signatures = append(c.signatures, attempts.signature)
 		}
-		if _, known := c.packages[test.pkg]; !known {
-			c.packages[test.pkg] = test.pkg
+		if c.packages[test.pkg] == nil {
+			c.packages[test.pkg] = &packageRuns{name: test.pkg}
 		}
-		test.pkg = c.packages[test.pkg]
+		p := c.packages[test.pkg]
+		if test.pkg = p.name; len(p.runs) == 0 || int(p.runs[len(p.runs)-1]) != len(c.runs) {
+			p.runs = append(p.runs, int32(len(c.runs)))
+		}
 		c.tests[test] = append(c.tests[test], observation{
 			int32(len(c.runs)), attempts.passes, attempts.failures, c.signatureIndex[attempts.signature],
 			attempts.quarantined, hasFailedChild[test] && !attempts.ownFault,
 		})
 	}
-	c.runs = append(c.runs, run{path, r.time, jobOf(path)})
-}
-
-var (
-	number = regexp.MustCompile(`\d+`)
-	// serial matches what changes from build to build: hashes and numbers, but
-	// not a version such as 1.25.
-	serial = regexp.MustCompile(`\d+(\.\d+)+|\b[0-9a-f]{7,}\b|\d+`)
-)
-
-// jobOf guesses the matrix job from a path: run-12/windows.xml is of the same
-// job as run-13/windows.xml.
-func jobOf(path string) string {
-	return serial.ReplaceAllStringFunc(filepath.ToSlash(strings.TrimSuffix(path, filepath.Ext(path))), func(match string) string {
-		if strings.Contains(match, ".") {
-			return match
-		}
-		return "*"
-	})
-}
-
-// chronology returns each run's place in time.
-func (c *collector) chronology() (place []int) {
-	timed := !slices.ContainsFunc(c.runs, func(r run) bool { return r.time.IsZero() })
-	order, names := make([]int, len(c.runs)), make([]string, len(c.runs))
-	for i, r := range c.runs {
-		// Padding puts build-9 before build-10.
-		order[i], names[i] = i, number.ReplaceAllStringFunc(r.path, func(n string) string { return fmt.Sprintf("%020s", n) })
-	}
-	slices.SortFunc(order, func(a, b int) int {
-		if timed && !c.runs[a].time.Equal(c.runs[b].time) {
-			return c.runs[a].time.Compare(c.runs[b].time)
-		}
-		return cmp.Compare(names[a], names[b])
-	})
-	place = make([]int, len(order))
-	for at, i := range order {
-		place[i] = at
-	}
-	return place
+	c.runs = append(c.runs, run{path: path, time: r.time, empty: len(r.results) == 0})
 }

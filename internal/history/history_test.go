@@ -133,7 +133,12 @@ func TestRankingAndTheChanceOfRed(t *testing.T) {
 }
 
 func TestAlwaysFailingInOneJobIsNoFlake(t *testing.T) {
-	test := runs(t, map[string]string{"T@linux": ".....", "T@windows": "XXXXX"}).Tests[0]
+	test := runs(t, map[string]string{"T@java-17": ".....", "T@java-21": "XXXXX", "T@new": "."}).Tests[0]
 	testkit.Equal(t, test.Pattern, Always)
-	testkit.Contains(t, test.Job, "windows")
+	testkit.Contains(t, test.Job, "java-21")
+}
+
+func TestAPackageFailureIsNotAlwaysFailing(t *testing.T) {
+	test := runs(t, map[string]string{"(package)": "XX", "T": "......"}).Tests[0]
+	testkit.Equal(t, test.Timeline, "XX....")
 }

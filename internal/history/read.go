@@ -73,7 +73,12 @@ func (r *report) sawTime(t time.Time) {
 	}
 }
 
-var errNoReport = errors.New("it holds no go test -json events, JUnit XML or TRX")
+var (
+	errNoReport  = errors.New("it holds no go test -json events, JUnit XML or TRX")
+	errCompanion = errors.New("it is a build tool's summary or coverage report, not JUnit XML")
+	// companion matches the files that tools put beside their test reports.
+	companion = regexp.MustCompile(`^(<[?!][^>]*>\s*)*<(failsafe-summary|testng-results|coverage|CoverageSession|report|project)[\s>]`)
+)
 
 func readFile(path string) (*report, error) {
 	file, err := os.Open(path)
@@ -96,7 +101,10 @@ var (
 // lines before the report starts.
 func read(raw io.Reader) (*report, error) {
 	undecoded := bufio.NewReader(raw)
-	head, _ := undecoded.Peek(200)
+	head, _ := undecoded.Peek(512)
+	if companion.Match(head) {
+		return nil, errCompanion
+	}
 	declared := unicode.UTF8
 	// A declaration of UTF-16 that can be read as ASCII is a writer's mistake.
 	if m := declaredEncoding.FindSubmatch(head); m != nil && !bytes.HasPrefix(bytes.ToLower(m[1]), []byte("utf")) {

@@ -24,6 +24,8 @@ type arm struct {
 	atOnce int
 	// next returns the arm's nth condition, if it has one now.
 	next func(n int) (condition, bool)
+	// least is the number of runs that a brief hunt waits for.
+	least int
 	// sharded arms run only the conditions that belong to this shard.
 	sharded bool
 	// goesOn is set if its conditions do not come again, so that the tests which
@@ -32,6 +34,14 @@ type arm struct {
 
 	asked, running, runs int
 	spent                time.Duration
+	promising            bool // it has shown a failure that was new
+}
+
+func (a *arm) used() float64 {
+	if a.promising {
+		return a.spent.Seconds() / (2 * a.share)
+	}
+	return a.spent.Seconds() / a.share
 }
 
 // The zones lie on both sides of the date line, and off the whole hour.
@@ -52,8 +62,8 @@ func (h *hunter) newArms() []*arm {
 	arms := []*arm{
 		{name: "injected delays", share: 12, next: h.nextDelay},
 		{name: "fresh processes", share: 2, next: func(n int) (condition, bool) { return h.group(n), true }},
-		{name: "repeats in one process", share: 2, next: h.nextRepeat},
-		{name: "other orders", share: 2, next: h.nextOrder, sharded: true, atOnce: max(1, cpus/2)},
+		{name: "repeats in one process", share: 2, least: 4, next: h.nextRepeat},
+		{name: "other orders", share: 2, least: 6 * min(1, len(h.suspects)-1), next: h.nextOrder, atOnce: max(1, cpus/2)},
 		{name: "other GOMAXPROCS", share: 1, next: under(Setting{GOMAXPROCS: 1}, Setting{GOMAXPROCS: 4 * cpus}, Setting{GOMAXPROCS: 3})},
 		{name: "starts before a whole second", share: 1, next: h.nextAimed, atOnce: 4, sharded: true},
 		{name: "the race detector", share: 2, next: func(n int) (condition, bool) {
@@ -68,16 +78,23 @@ func (h *hunter) newArms() []*arm {
 		arms = append(arms, &arm{name: "pauses", share: 0.5, after: 2 * time.Second, atOnce: 1, next: under(Setting{Load: loadgen.Load{Kind: loadgen.Pauses}})})
 	}
 	if runtime.GOOS != "windows" { // Go ignores TZ there
-		arms = append(arms, &arm{name: "time zones", share: 1, sharded: true, goesOn: true, next: func(n int) (condition, bool) {
+		arms = append(arms, &arm{name: "time zones", share: 1, least: len(zones), goesOn: true, next: func(n int) (condition, bool) {
+			n = n*h.Shards + h.Shard%h.Shards
 			return condition{tests: h.open(), Setting: Setting{Zone: zones[n%len(zones)]}}, n < len(zones)
 		}})
 	}
 	if len(h.selected) > 1 {
-		arms = append(arms, &arm{name: "each test alone", share: 3, sharded: true, next: func(n int) (condition, bool) {
+		arms = append(arms, &arm{name: "each test alone", share: 3, least: len(h.selected), sharded: true, next: func(n int) (condition, bool) {
 			return alone(h.selected[n%len(h.selected)]), n < len(h.selected)
 		}})
 	}
 	return arms
+}
+
+// owed reports whether a brief hunt still waits for an arm. Some of the conditions
+// that it was asked for may have been passed over, as those of a skipped test are.
+func (h *hunter) owed(a *arm) bool {
+	return a.runs < a.least && (a.asked < a.least || a.running > 0 || slices.ContainsFunc(h.queue, func(j job) bool { return j.arm == a }))
 }
 
 // mine reports whether a condition, or a point, belongs to this shard.
@@ -119,15 +136,25 @@ func (h *hunter) nextRepeat(n int) (condition, bool) {
 // with the selected tests last, then in new orders, each followed by its reverse
 // so that every pair of tests meets both ways round.
 func (h *hunter) nextOrder(n int) (condition, bool) {
-	switch {
-	case n%2 == 1:
-		h.order = slices.Clone(h.order)
-		slices.Reverse(h.order)
-	case n == 0:
+	if n == 0 {
 		unselected := slices.DeleteFunc(h.allTests(), func(name string) bool { return h.suspects[name].selected })
 		h.order = slices.Concat(unselected, h.selected)
-	default:
-		h.order = slices.Clone(h.order)
+	}
+	if n%2 == 1 {
+		slices.Reverse(h.order)
+	}
+	// An order and its reverse belong to the shard of whichever sorts first.
+	ours := func() bool {
+		forward := slices.Clone(h.order)
+		if forward[0] > forward[len(forward)-1] {
+			slices.Reverse(forward)
+		}
+		return h.mine(condition{tests: forward}.key())
+	}
+	for try := 0; n%2 == 0 && (n > 0 && try == 0 || !ours()); try++ {
+		if try > 4*h.Shards {
+			return condition{}, false // a small package has few orders to share out
+		}
 		h.random.Shuffle(len(h.order), func(i, j int) { h.order[i], h.order[j] = h.order[j], h.order[i] })
 	}
 	// A test that kills the process would hide those after it.

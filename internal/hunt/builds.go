@@ -83,8 +83,8 @@ func (h *hunter) welcome(f flavour, b built) {
 // build with -race on a machine compiles the standard library.
 func (h *hunter) considerRaceBuild() {
 	const patience = 3 * time.Second
-	if h.tool.Flags.On("race") {
-		return // every run has it already
+	if h.Brief || h.tool.Flags.On("race") { // then every run has it already
+		return
 	}
 	if time.Since(h.began) > min(patience, h.Budget/4) || !slices.ContainsFunc(h.open(), func(name string) bool { return !h.swept(h.suspects[name]) }) {
 		h.builder.start(flavour{race: true})

@@ -2,6 +2,7 @@ package hunt
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/inject"
@@ -42,6 +43,31 @@ func (q *inquiry) follow(c condition) {
 // repeatedly beside other copies and never alone.
 func (q *inquiry) suspectCollision() {
 	q.s.suspect.serial = q.s.suspect.serial || !q.s.solo && q.s.times >= 4 && q.err == nil
+}
+
+// collides reports whether copies that start together bring back a failure that
+// has never come alone. A rare flake would not oblige.
+func (q *inquiry) collides(c condition) bool {
+	const copies = 4
+	limit := q.hangLimit(c, 2*searchFloor)
+	for range q.affordable(c, time.Second, 2, 20) {
+		outcomes := make([]outcome, copies)
+		var running sync.WaitGroup
+		for i := range outcomes {
+			running.Go(func() { outcomes[i], _ = q.run(q.ctx, c, limit) }) // one that cannot run shows nothing
+		}
+		running.Wait()
+		for _, o := range outcomes {
+			if _, failed := q.s.in(o); failed {
+				q.s.times++
+			}
+		}
+		if q.suspectCollision(); q.s.suspect.serial {
+			break
+		}
+	}
+	q.s.weighedAt = q.s.times
+	return q.s.suspect.serial
 }
 
 func (q *inquiry) failsWheneverAlone() bool {
@@ -94,7 +120,7 @@ func (q *inquiry) failingRepeat(c condition) int {
 // simplify drops each part of a condition that the failure can do without.
 func (q *inquiry) simplify(c condition, at float64) condition {
 	drop := func(applies bool, change func(*condition)) {
-		if !applies {
+		if !applies || q.mustConfirmNow(c) {
 			return
 		}
 		if simpler := c.with(change); simpler.key() != alone(q.s.test).key() && q.stillFails(simpler, at) {
@@ -107,7 +133,8 @@ func (q *inquiry) simplify(c condition, at float64) condition {
 		for i := range c.delays {
 			c.delays[i].Last /= c.count
 		}
-		c.count = 0
+		// A later test comes before the next repeat, so it may be the polluter.
+		c.count, c.tests = 0, append(others(c.tests, q.s.test), q.s.test)
 	})
 	for i := range 2 {
 		drop(len(c.delays) == 2, func(c *condition) { c.delays = c.delays[i : i+1] })
@@ -147,11 +174,11 @@ func (q *inquiry) shortenStall(c condition, at float64) (condition, time.Duratio
 		found = max(found, d.For)
 	}
 	margin := shortest(found, func(d time.Duration) bool {
-		return likelier(min(max(q.s.naturalRate(), at/5), at/2), at, q.fails(c.stalledFor(d)))
+		return !q.mustConfirmNow(c) && likelier(min(max(q.s.naturalRate(), at/5), at/2), at, q.fails(c.stalledFor(d)))
 	})
 	stallsPerRepeat := c.stalledFor(1).stall() / time.Duration(c.repeats())
 	roomy := twoFigures(min(max(3*margin, 10*time.Millisecond), q.MaxStall/max(1, stallsPerRepeat)))
-	if roomy >= margin && q.stillFails(c.stalledFor(roomy), at) {
+	if roomy >= margin && !q.mustConfirmNow(c) && q.stillFails(c.stalledFor(roomy), at) {
 		return c.stalledFor(roomy), margin
 	}
 	return c, margin

@@ -27,6 +27,8 @@ type failure struct {
 	kind            failureKind
 	text            string
 	iteration       int // counted from 1
+	// outside is set if no test had failed, and the last one stands for the run.
+	outside bool
 }
 
 // failuresOf returns each test's first failure in a run.
@@ -45,24 +47,28 @@ func failuresOf(o outcome) (failures []failure) {
 		}
 	}
 	// TestMain, a leak check or a stray goroutine can fail a run in which no
-	// test failed. The last test stands for it until shrinking knows better.
+	// test failed.
 	if failures == nil && !o.exit.OK() {
-		text := o.run.Output()
-		for _, report := range []string{o.run.Races(), o.run.Crash()} {
-			if !strings.Contains(text, report) {
-				text += report
+		last.outside = true
+		failures = append(failures, last.describe(o, o.run.OutsideTests(), true))
+	}
+	// The test that is running at a time-out may not be the one that used the time.
+	return slices.DeleteFunc(failures, func(f failure) bool {
+		var inOthers float64
+		for _, a := range o.run.Attempts {
+			if a.Root == a && a.Test != f.test && f.kind == hang {
+				inOthers += a.Elapsed
 			}
 		}
-		failures = append(failures, last.describe(o, text, true))
-	}
-	return failures
+		return inOthers > o.exit.Wall.Seconds()/2
+	})
 }
 
 // notStarted returns the tests that a crash or a hang kept from running.
 func (o outcome) notStarted() (rest []string) {
 	ended := map[string]bool{}
 	for _, a := range o.run.Attempts {
-		ended[a.Test] = a.Result != ""
+		ended[a.Test] = a.Result != "" && !a.Crashed
 	}
 	for _, f := range o.failures {
 		ended[f.test] = true
@@ -75,10 +81,14 @@ func (o outcome) notStarted() (rest []string) {
 	return rest
 }
 
+func (o outcome) timedOut() bool {
+	return o.exit.TimedOut || strings.HasPrefix(o.run.Crash(), "panic: test timed out")
+}
+
 func (f failure) describe(o outcome, text string, died bool) failure {
 	f.text = text
 	switch {
-	case died && (o.exit.TimedOut || strings.HasPrefix(o.run.Crash(), "panic: test timed out")):
+	case died && o.timedOut():
 		f.kind = hang
 	case o.run.Races() != "" && (died || strings.Contains(text, "race detected")):
 		f.kind = race

@@ -93,7 +93,7 @@ func (q *inquiry) finding(cause Cause, c condition, e evidence) *Finding {
 	f.OnlyInFailing = e.lines.onlyIn(1, func(line string) bool {
 		return slices.ContainsFunc(strings.Split(lead, "\n"), func(l string) bool { return signature.Normalise(l) == line })
 	})
-	if failed.kind == hang {
+	if f.recipe.Unconfirmed = e.with.Failures == 0; failed.kind == hang {
 		f.recipe.HangAfter = Duration(twoFigures(q.hangLimit(c, 2*searchFloor)))
 	}
 	if f.Condition = f.recipe.Describe(); e.without.Trials > 0 {

@@ -31,17 +31,25 @@ const DefaultMaxStall = 250 * time.Millisecond
 
 // Options says what to hunt, and how.
 type Options struct {
-	Dir      string // where go commands run; empty for the working directory
+	Dir      string   // where go commands run; empty for the working directory
+	Env      []string // added for go commands
 	Packages []string
 	Flags    gotest.Flags // -run selects the tests
 	Match    *regexp.Regexp
 	Budget   time.Duration // for the search; builds do not count
 	MaxStall time.Duration
-	Seed     uint64
+	// Brief ends the hunt at its first finding, or once the likeliest conditions
+	// have each had a turn, however long that takes on this machine. It leaves
+	// out the race detector.
+	Brief bool
+	Seed  uint64
 	// Shard is taken modulo Shards, so both 0 to N-1 and 1 to N name them all.
 	Shard, Shards int
 	Out           string // folder for recipes
 	Progress      func(done, total int)
+
+	// extension is how long past its budget a hunt may go to finish its sweep.
+	extension time.Duration
 }
 
 // Result is what a hunt found and what it tried.
@@ -77,7 +85,7 @@ func Hunt(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	defer remove()
-	subjects, err := findSubjects(ctx, o.Dir, o.Packages, o.Flags, scratch)
+	subjects, err := findSubjects(ctx, o, scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -128,10 +136,14 @@ type hunter struct {
 	searchEnd         time.Time
 	// startUp is what a process takes with no test; longestRun is the user's -timeout.
 	startUp, longestRun time.Duration
-	report              func()
+	// firstLimit is for a run of tests whose usual time is not known yet.
+	firstLimit time.Duration
+	report     func()
 
 	suspects  map[string]*suspect
 	sightings []*sighting
+	// unattributed is a failure of several tests together, and of none of them.
+	unattributed *sighting
 	// fatal tests have ended a process; hopeless ones are left out of all orders.
 	fatal, hopeless map[string]bool
 	suiteTimed      bool
@@ -146,12 +158,14 @@ type hunter struct {
 }
 
 func newHunter(s *subject, o Options, budget time.Duration) *hunter {
+	firstLimit := max(o.Budget/2, patientLimit)
 	o.Budget = max(budget, time.Second)
 	h := &hunter{
 		subject: s, Options: o, random: rand.New(rand.NewPCG(o.Seed, uint64(o.Shard))), began: time.Now(),
 		suspects: map[string]*suspect{}, fatal: map[string]bool{}, hopeless: map[string]bool{},
 	}
-	h.searchEnd, h.longestRun = h.began.Add(o.Budget), s.timeout()
+	h.searchEnd, h.longestRun = h.began.Add(o.Budget+o.extension), s.timeout()
+	h.firstLimit = min(firstLimit, h.longestRun)
 	for _, name := range s.allTests() {
 		h.suspects[name] = &suspect{name: name, harmless: map[string]bool{}}
 	}
@@ -176,10 +190,26 @@ func (h *hunter) open() []string {
 	return slices.DeleteFunc(slices.Clone(h.selected), func(name string) bool { return h.suspects[name].settled })
 }
 
+func (h *hunter) hasFinding() bool {
+	return slices.ContainsFunc(h.sightings, func(s *sighting) bool { return s.finding != nil })
+}
+
+// done reports whether the search can end before its time.
+func (h *hunter) done() bool {
+	open := h.open()
+	swept := func() bool {
+		return !slices.ContainsFunc(open, func(name string) bool { return !h.swept(h.suspects[name]) })
+	}
+	if h.Brief {
+		return len(open) == 0 || h.hasFinding() || swept() && !slices.ContainsFunc(h.arms, h.owed)
+	}
+	return len(open) == 0 || time.Since(h.began) > h.Budget && (swept() || h.hasFinding())
+}
+
 func (h *hunter) hunt(ctx context.Context) error {
 	defer h.builder.stop()
 	// What the search finds in its last moment still deserves an inquiry.
-	overtime, cancel := context.WithDeadline(ctx, h.searchEnd.Add(max(h.Budget/2, 15*time.Second)))
+	overtime, cancel := context.WithDeadline(ctx, h.searchEnd.Add(max(h.firstLimit, 15*time.Second)))
 	defer cancel()
 	inquire := func(l *lead) error {
 		q := &inquiry{hunter: h, ctx: overtime, s: l.sighting}
@@ -194,12 +224,15 @@ func (h *hunter) hunt(ctx context.Context) error {
 		return q.err
 	}
 	err := h.control(overtime)
-	for err == nil && len(h.open()) > 0 {
+	for err == nil && !h.done() {
 		var l *lead
 		if l, err = h.search(ctx); l == nil {
 			break
 		}
 		err = errors.Join(err, inquire(l))
+	}
+	if h.Brief && h.hasFinding() {
+		return cmp.Or(ctx.Err(), err)
 	}
 	for _, l := range h.leads {
 		if err == nil && !l.suspect.settled && !l.ignored {
@@ -219,21 +252,30 @@ func (h *hunter) hunt(ctx context.Context) error {
 func (h *hunter) control(ctx context.Context) error {
 	control := &arm{name: "undisturbed control", share: 1, next: func(int) (condition, bool) { return condition{}, false }}
 	h.arms = append(h.arms, control)
-	// Nothing is known yet of the tests' usual time, so a hang gets half the budget.
-	limit := min(h.longestRun, max(h.Budget/2, patientLimit))
 	for rest := h.selected; len(rest) > 0; {
-		o, err := h.run(ctx, condition{tests: rest}, limit)
+		o, err := h.run(ctx, condition{tests: rest}, h.firstLimit)
 		if ctx.Err() != nil {
 			return nil
 		} else if err != nil {
 			return err
 		}
+		if len(o.run.Attempts) == 0 && !o.exit.OK() {
+			return fmt.Errorf("%s fails before any test starts (%s):\n%s", h.pkg.ImportPath, o.exit.Status, h.brief(o.failures[0]))
+		}
 		control.runs++
 		h.timeFromSuite(o)
+		rest = o.notStarted()
+		o.failures = slices.DeleteFunc(o.failures, func(f failure) bool {
+			t := h.suspects[f.test]
+			if t != nil && f.kind == hang && !h.stuck(f) {
+				t.settled, h.hopeless[f.test] = true, true
+				h.note("%s was still at work after %v, so nothing is known of it. Give it a larger --budget.", f.test, h.firstLimit)
+			}
+			return t != nil && t.settled
+		})
 		if l := h.observe(finished{job: job{condition: o.condition, arm: control}, outcome: o}); l != nil {
 			h.leads = append(h.leads, l)
 		}
-		rest = o.notStarted()
 		ran := map[string]bool{}
 		for _, a := range o.run.Attempts {
 			ran[a.Test] = a.Result != gotest.Skip
@@ -263,8 +305,11 @@ func (h *hunter) timeFromSuite(o outcome) {
 		inTests += d
 	}
 	unexplained := max(o.exit.Wall-inTests-process, 0) / time.Duration(len(o.tests))
+	if o.timedOut() {
+		unexplained = 0
+	}
 	for _, name := range o.tests {
-		if t := h.suspects[name]; !t.timed && !slices.ContainsFunc(o.failures, func(f failure) bool { return f.kind == hang }) {
+		if t := h.suspects[name]; !t.timed {
 			t.usual = elapsed[name] + unexplained
 			t.cpu = time.Duration(float64(t.usual) * min(1, o.exit.CPU.Seconds()/o.exit.Wall.Seconds()))
 		}
@@ -275,6 +320,9 @@ func (h *hunter) timeFromSuite(o outcome) {
 // addTo saves the findings' recipes and adds this package to the result.
 func (h *hunter) addTo(r *Result) (err error) {
 	found := map[string]bool{}
+	if s := h.unattributed; s != nil && !h.hasFinding() {
+		s.solo, h.sightings = true, append(h.sightings, s)
+	}
 	for _, s := range h.sightings {
 		if s.finding == nil && !s.ignored {
 			h.leftOver(s)
@@ -293,7 +341,7 @@ func (h *hunter) addTo(r *Result) (err error) {
 			}
 			r.High = max(r.High, stats.UpperBound(t.plain.Failures, t.plain.Trials))
 			r.Points += len(t.reached)
-			r.Swept = r.Swept && t.sweep != nil && (t.sweep.coreDone() || h.swept(t))
+			r.Swept = r.Swept && (t.sweep != nil && t.sweep.coreDone() || h.swept(t))
 		}
 	}
 	for _, a := range h.arms {
@@ -314,7 +362,7 @@ func (h *hunter) leftOver(s *sighting) {
 	switch {
 	case h.Match != nil && !h.Match.MatchString(s.text):
 	case s.suspect.settled && s.first.disturbed():
-	case s.solo && !s.suspect.settled:
+	case !s.suspect.settled && (s.solo || !s.suspect.serial && s.times < 4):
 		q := &inquiry{hunter: h, s: s}
 		s.finding = q.finding(Unknown, s.first, evidence{failure: s.failure})
 	case s.suspect.settled:

@@ -90,6 +90,15 @@ func (q *inquiry) affordable(c condition, spend time.Duration, least, most int) 
 	return min(max(int(spend/wall), least), most)
 }
 
+// mustConfirmNow reports whether further shrinking would leave a slow test too
+// little time to be confirmed, which matters more.
+func (q *inquiry) mustConfirmNow(c condition) bool {
+	const runs = 25
+	wall, _ := q.expected(c)
+	end, limited := q.ctx.Deadline()
+	return limited && time.Until(end) < runs*wall
+}
+
 // sample runs a condition n times, or until enough says so. It also returns the
 // repeat at which each failure came.
 func (q *inquiry) sample(c condition, n int, enough func(stats.Block) bool) (b stats.Block, iterations []int) {

@@ -49,6 +49,8 @@ type Recipe struct {
 	// Usual is how long the test took, by which verify notices a longer sleep.
 	Usual     Duration `json:"usual_time"`
 	HangAfter Duration `json:"hang_after,omitempty"`
+	// Unconfirmed is set if the failure was seen, but not again under the recipe.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 }
 
 // Stall holds up the goroutine that reaches a place.

@@ -36,6 +36,8 @@ type player struct {
 	usual      time.Duration
 	result     Replayed
 	unreached  int
+	// warmUp is the run that prepare made, unless that was instrumented.
+	warmUp outcome
 }
 
 func (p *player) doubt(format string, args ...any) {
@@ -51,7 +53,7 @@ func Replay(ctx context.Context, recipe Recipe, runs int, o Options) (*Replayed,
 		return nil, err
 	}
 	defer remove()
-	p, err := newPlayer(ctx, recipe, o.Dir, o.Flags, scratch)
+	p, err := newPlayer(ctx, recipe, o, scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +68,9 @@ func Replay(ctx context.Context, recipe Recipe, runs int, o Options) (*Replayed,
 	return &p.result, err
 }
 
-func newPlayer(ctx context.Context, r Recipe, dir string, flags gotest.Flags, scratch string) (*player, error) {
-	subjects, err := findSubjects(ctx, dir, []string{r.Package}, r.flags(flags), scratch)
+func newPlayer(ctx context.Context, r Recipe, o Options, scratch string) (*player, error) {
+	o.Packages, o.Flags = []string{r.Package}, r.flags(o.Flags)
+	subjects, err := findSubjects(ctx, o, scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -97,8 +100,11 @@ func (p *player) prepare(ctx context.Context, c condition) error {
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(o.failures, func(f failure) bool { return f.kind == hang }) {
+	if !o.timedOut() {
 		p.usual = o.exit.Wall
+	}
+	if !c.withPoints {
+		p.warmUp = o
 	}
 	program, _ := p.program(ctx, c.flavour())
 	stalls, gone := slices.Clone(p.recipe.Stalls), false
@@ -156,13 +162,8 @@ func (p *player) play(ctx context.Context) error {
 		return err
 	}
 	p.result.Runs++
-	for _, f := range o.failures {
-		if slices.Contains(p.selected, f.test) {
-			if p.result.Failures++; p.result.Failures == 1 {
-				p.result.Failure = p.brief(f)
-			}
-			return nil
-		}
+	if p.countFailure(o) {
+		return nil
 	}
 	for _, name := range c.tests {
 		if !passed(o, name) && (slices.Contains(p.selected, name) || o.exit.OK()) {
@@ -178,6 +179,16 @@ func (p *player) play(ctx context.Context) error {
 		p.unreached++
 	}
 	return nil
+}
+
+func (p *player) countFailure(o outcome) bool {
+	i := slices.IndexFunc(o.failures, func(f failure) bool { return f.outside || slices.Contains(p.selected, f.test) })
+	if i >= 0 {
+		if p.result.Failures++; p.result.Failures == 1 {
+			p.result.Failure = p.brief(o.failures[i])
+		}
+	}
+	return i >= 0
 }
 
 // finish forgives a point that is missed now and then, as one on a race is.

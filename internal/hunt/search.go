@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -80,7 +81,7 @@ func (h *hunter) search(ctx context.Context) (found *lead, err error) {
 		if found == nil {
 			found = h.nextLead()
 		}
-		if found != nil || err != nil || len(h.open()) == 0 {
+		if found != nil || err != nil || h.done() {
 			cancel()
 		}
 	}
@@ -108,7 +109,7 @@ func (h *hunter) nextJob() (job, bool) {
 			return j, true
 		}
 	}
-	slices.SortStableFunc(h.arms, func(a, b *arm) int { return int(float64(a.spent)/a.share - float64(b.spent)/b.share) })
+	slices.SortStableFunc(h.arms, func(a, b *arm) int { return cmp.Compare(a.used(), b.used()) })
 	for _, a := range h.arms {
 		if time.Since(h.began) < a.after || a.atOnce > 0 && a.running >= a.atOnce {
 			continue
@@ -175,7 +176,7 @@ func (h *hunter) observe(r finished) (found *lead) {
 	for _, f := range o.failures {
 		if f.kind == crash || f.kind == hang {
 			h.fatal[f.test] = true
-			h.hopeless[f.test] = h.hopeless[f.test] || f.kind == hang && !h.suspects[f.test].selected
+			h.hopeless[f.test] = h.hopeless[f.test] || f.kind == hang && !slices.Contains(h.selected, f.test)
 		}
 		h.sight(f, r)
 	}
@@ -216,11 +217,18 @@ func (h *hunter) sight(f failure, r finished) {
 	if t == nil || !t.selected || t.settled || h.Match != nil && f.kind != hang && !h.Match.MatchString(f.text) {
 		return
 	}
+	if f.outside && len(o.tests) > 1 {
+		// Running each test alone will show whose doing it is.
+		if h.unattributed == nil && len(o.tests) <= len(h.selected) {
+			h.unattributed = &sighting{failure: f, suspect: t, first: o.condition, at: time.Now()}
+		}
+		return
+	}
 	s := t.sightingOf(f)
 	if s == nil {
-		s = &sighting{failure: f, suspect: t, first: o.condition, at: time.Now(), tallies: map[uint64]*tally{}}
+		s = &sighting{failure: f, suspect: t, first: o.condition, at: time.Now(), match: h.Match, tallies: map[uint64]*tally{}}
 		t.sightings, h.sightings = append(t.sightings, s), append(h.sightings, s)
-		r.arm.share *= 2
+		r.arm.promising = true
 	}
 	s.times++
 	if o.solo && !s.solo {

@@ -39,8 +39,8 @@ type flavour struct{ race, withPoints bool }
 func (c condition) flavour() flavour { return flavour{c.Race, c.withPoints || c.delays != nil} }
 
 // findSubjects returns the packages in which the flags select a test.
-func findSubjects(ctx context.Context, dir string, patterns []string, flags gotest.Flags, scratch string) ([]*subject, error) {
-	tool, err := gotest.NewTool(ctx, dir, flags)
+func findSubjects(ctx context.Context, o Options, scratch string) ([]*subject, error) {
+	tool, err := gotest.NewTool(ctx, o.Dir, o.Flags, o.Env...)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func findSubjects(ctx context.Context, dir string, patterns []string, flags gote
 	if err != nil {
 		return nil, err
 	}
-	packages, err := tool.List(ctx, patterns...)
+	packages, err := tool.List(ctx, o.Packages...)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func findSubjects(ctx context.Context, dir string, patterns []string, flags gote
 		})
 	}
 	if subjects == nil {
-		return nil, noTestError{strings.Join(patterns, " "), tool.Flags.Value("run")}
+		return nil, noTestError{strings.Join(o.Packages, " "), tool.Flags.Value("run")}
 	}
 	return subjects, nil
 }

@@ -38,6 +38,7 @@ type suspect struct {
 type sighting struct {
 	failure
 	suspect *suspect
+	match   *regexp.Regexp // the user's
 	first   condition
 	at      time.Time
 	times   int
@@ -78,7 +79,7 @@ func (s *sighting) matches(f failure) bool {
 }
 
 func (s *sighting) in(o outcome) (failure, bool) {
-	if i := slices.IndexFunc(o.failures, s.matches); i >= 0 {
+	if i := slices.IndexFunc(o.failures, s.matches); i >= 0 && (s.match == nil || s.kind == hang || s.match.MatchString(o.failures[i].text)) {
 		return o.failures[i], true
 	}
 	return failure{}, false
@@ -123,7 +124,7 @@ func (h *hunter) learn(o outcome) {
 		}
 	}
 	t := h.suspects[o.tests[0]]
-	if len(o.tests) == 1 && !o.disturbed() && !o.withPoints && !slices.ContainsFunc(o.failures, func(f failure) bool { return f.kind == hang }) {
+	if len(o.tests) == 1 && !o.disturbed() && !o.withPoints && !o.timedOut() {
 		h.time(t, o)
 	}
 	if len(o.tests) == 1 && t.reached != nil && !o.Race && o.count < 2 {
@@ -179,7 +180,7 @@ func (h *hunter) hangLimit(c condition, floor time.Duration) time.Duration {
 	for _, name := range c.tests {
 		t := h.suspects[name]
 		if slack = max(slack, t.slack); !t.selected && !h.suiteTimed {
-			return h.longestRun
+			return h.firstLimit
 		}
 	}
 	return min(h.longestRun, (floor+factor*(wall-c.stall()))*time.Duration(slack)+c.stall())

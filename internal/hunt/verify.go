@@ -73,6 +73,9 @@ func Verify(ctx context.Context, o VerifyOptions) (*Verified, error) {
 		v.Against = &old.result.Rate
 	}
 
+	if p.countFailure(p.warmUp) { // some tests fail only when cold
+		p.result.Runs++
+	}
 	// Every stand-in point gets a turn. One failure settles it, so that ends the runs.
 	// A run that missed its delay point does not count.
 	v.Planned = max(v.Planned, len(p.conditions))
@@ -89,6 +92,9 @@ func Verify(ctx context.Context, o VerifyOptions) (*Verified, error) {
 	if old != nil && old.result.Failures == 0 && p.result.Failures == 0 {
 		p.doubt("The code at %s did not fail either, so passing says nothing about the fix.", o.Against)
 	}
+	if old == nil && p.recipe.Unconfirmed && p.result.Failures == 0 {
+		p.doubt("The hunt never got this recipe to fail a second time, so passing says little. Try --against the old code.")
+	}
 	v.Replayed, v.High = p.result, stats.UpperBound(p.result.Failures, p.result.Runs-p.unreached)
 	if v.Failures > 0 {
 		v.Verdict = Failing
@@ -104,7 +110,7 @@ func (v *Verified) huntAgain(ctx context.Context, p *player, o VerifyOptions) (e
 	if grown := p.usual - time.Duration(p.recipe.Usual); o.Recipe != nil && grown > o.MaxStall/2 && p.recipe.Order == nil {
 		o.MaxStall = twoFigures(min(o.MaxStall+2*grown, LongestStall))
 	}
-	o.Budget += 4 * min(p.usual, time.Minute)
+	o.extension = max(5*o.Budget, 2*time.Minute)
 	v.Hunt, err = huntIn(ctx, []*subject{p.subject}, o.Options)
 	switch {
 	case len(v.Hunt.Findings) > 0:
@@ -115,8 +121,8 @@ func (v *Verified) huntAgain(ctx context.Context, p *player, o VerifyOptions) (e
 	case err != nil || v.Doubts != nil:
 	case v.High > o.Below:
 		v.Doubts = []string{fmt.Sprintf("The delay point was missed in %d runs, which leaves too few for the bound.", p.unreached)}
-	case len(p.conditions) > 1 && !v.Hunt.Swept:
-		v.Doubts = []string{"The recipe's statement is gone, and the hunt had no time to try every likely point; raise --budget."}
+	case !v.Hunt.Swept:
+		v.Doubts = []string{"The hunt had no time to stall every likely point; raise --budget."}
 	default:
 		v.Verdict = Proven
 	}
@@ -124,10 +130,10 @@ func (v *Verified) huntAgain(ctx context.Context, p *player, o VerifyOptions) (e
 }
 
 func (o VerifyOptions) player(ctx context.Context, dir, scratch string) (*player, error) {
-	if o.Recipe != nil {
-		return newPlayer(ctx, *o.Recipe, dir, o.Flags, scratch)
+	if o.Dir = dir; o.Recipe != nil {
+		return newPlayer(ctx, *o.Recipe, o.Options, scratch)
 	}
-	subjects, err := findSubjects(ctx, dir, o.Packages, o.Flags, scratch)
+	subjects, err := findSubjects(ctx, o.Options, scratch)
 	if err != nil {
 		return nil, err
 	} else if len(subjects) > 1 {

@@ -66,11 +66,10 @@ func (q *inquiry) weighChance() {
 		c.count = max(c.count, q.repeatsFor(c, true))
 	}
 	e := q.confirm(c, alone(s.test), 0.4)
-	if !s.solo {
-		q.suspectCollision()
+	if !s.solo && (q.err != nil || q.collides(s.first)) {
 		return
 	}
-	if !c.disturbed() && len(c.tests) == 1 {
+	if s.solo && !c.disturbed() && len(c.tests) == 1 {
 		e.without = s.natural
 		if point, found := q.sourceOfChance(c); found {
 			f := q.finding(Random, c, e)
@@ -147,7 +146,7 @@ func (q *inquiry) causeOf(c condition, margin time.Duration, rate float64) Cause
 		return Order
 	case c.Load.Kind != "" && clocked:
 		return Timing
-	case (c.Load.Kind != "" || c.Race || c.GOMAXPROCS > 0 && rate < reliable) && concurrent && !clocked:
+	case (c.Load.Kind != "" || (c.Race || c.GOMAXPROCS > 0) && rate < reliable) && concurrent && !clocked:
 		return Interleaving
 	case c.Zone != "" || (c.GOMAXPROCS > 0 || c.GCPercent > 0 || c.Race) && rate >= reliable:
 		return Environment

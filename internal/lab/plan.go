@@ -25,7 +25,7 @@ const (
 	maxLabel      = 40
 
 	fullBlocks  = 25
-	quickBlocks = 10
+	quickBlocks = 4
 )
 
 // Options are the user's choices. Zero values take the defaults.
@@ -109,6 +109,9 @@ func (p *Plan) addExperiment(e spec.Experiment, o Options) {
 	trials, blocks := e.Trials, fullBlocks
 	if o.Quick {
 		trials, blocks = e.QuickTrials, quickBlocks
+		if e.Coverage == spec.Swept { // their comparisons need the blocks
+			blocks *= 2
+		}
 	}
 	trials = cmp.Or(o.Trials, trials)
 

@@ -19,13 +19,13 @@ func newScrubber() func(string) string {
 		pattern *regexp.Regexp
 		with    string
 	}
-	var rules []rule
+	rules := []rule{{regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]"), ""}} // a colour code would hide where a path starts
 	if dir, err := os.Getwd(); err == nil && filepath.Dir(dir) != dir {
 		rules = append(rules, rule{regexp.MustCompile(`(^|[^\w./])` + regexp.QuoteMeta(dir) + `([/\\\s:'"]|$)`), "$1.$2"})
 	}
 	hide := func(name, with string) {
 		if name != "" {
-			rules = append(rules, rule{regexp.MustCompile(`\b` + regexp.QuoteMeta(name) + `\b`), with})
+			rules = append(rules, rule{regexp.MustCompile(`(\b|_)` + regexp.QuoteMeta(name) + `(\b|_)`), "${1}" + with + "${2}"})
 		}
 	}
 	if host, err := os.Hostname(); err == nil {

@@ -128,6 +128,9 @@ func historyNotes(r *history.Result) (items []Item) {
 	if r.Ignored > 0 {
 		items = append(items, Item{Tag: "ignored", Text: count(r.Ignored, "other file") + " held no report."})
 	}
+	for _, note := range r.Notes {
+		items = append(items, Item{Tag: "note", Text: note})
+	}
 	for _, path := range r.CutOff {
 		items = append(items, Item{Tag: "cut off", Text: path + " ends early; what is whole in it counts."})
 	}

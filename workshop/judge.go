@@ -1,0 +1,206 @@
+package workshop
+
+import (
+	"context"
+	"fmt"
+	"go/parser"
+	"go/token"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flakelab/flakelab/experiments/spec"
+	"github.com/flakelab/flakelab/internal/gotest"
+	"github.com/flakelab/flakelab/internal/hunt"
+	"github.com/flakelab/flakelab/internal/proc"
+)
+
+// sleepLimit is the time in seconds from which a test counts as sleeping. Every
+// solution is far quicker, and a shorter sleep is within reach of a stall.
+const sleepLimit = 0.2
+
+const firstTime = `
+import "sync/atomic"
+
+var misbehaved atomic.Bool
+
+func firstTime() bool { return !misbehaved.Swap(true) }
+`
+
+// Judgement says whether an exercise is solved, and if not, why not.
+type Judgement struct {
+	Exercise string `json:"exercise"`
+	Solved   bool   `json:"solved"`
+	Reason   string `json:"reason"`
+	Output   string `json:"output,omitempty"`
+}
+
+// Check judges a learner's work on a copy of it, and notes the outcome.
+func (d *Desk) Check(ctx context.Context, e Exercise) (Judgement, error) {
+	work, err := d.work(e)
+	if err != nil {
+		return Judgement{}, err
+	}
+	verdict, err := judge(ctx, e, work)
+	if err != nil {
+		return verdict, err
+	}
+	if delete(d.Solved, e.Name); verdict.Solved {
+		d.Solved[e.Name] = work.digest()
+	}
+	return verdict, d.save()
+}
+
+type trial struct {
+	Exercise
+	ctx     context.Context
+	scratch string
+}
+
+func judge(ctx context.Context, e Exercise, work files) (Judgement, error) {
+	scratch, remove, err := proc.TempDir()
+	if err != nil {
+		return Judgement{}, err
+	}
+	defer remove()
+	t := trial{e, ctx, scratch}
+	for _, step := range []func(files) (Judgement, error){t.isQuick, t.isSteady, t.productIsFixed, t.stillCatches} {
+		if j, err := step(work); err != nil || j.Reason != "" {
+			j.Exercise = e.Name
+			return j, err
+		}
+	}
+	return Judgement{Exercise: e.Name, Solved: true, Reason: "No stall, order, repeat or time zone breaks it, and the test still catches a broken product."}, nil
+}
+
+// layOut writes a module with the exercise in it, and returns its folder.
+func (t trial) layOut(work files) (string, error) {
+	dir, err := os.MkdirTemp(t.scratch, "")
+	if err == nil {
+		err = spec.WriteFiles(dir, files{"go.mod": goMod})
+	}
+	if err == nil {
+		err = spec.WriteFiles(filepath.Join(dir, t.Name), work)
+	}
+	return dir, err
+}
+
+// run runs the tests once. The text is the compiler's, if they do not build.
+func (t trial) run(work files) (run *gotest.Run, unbuilt string, err error) {
+	dir, err := t.layOut(work)
+	if err != nil {
+		return nil, "", err
+	}
+	flags := gotest.Flags{}.With("count", "1").With("vet", "off").With("timeout", "5s")
+	tool, err := gotest.NewTool(t.ctx, dir, flags, spec.PlainGo...)
+	if err != nil {
+		return nil, "", err
+	}
+	run = new(gotest.Run)
+	_, stderr, err := tool.Test(t.ctx, []string{"./" + t.Name}, func(e gotest.Event, _ []byte) {
+		if run.Add(e); e.Action == "build-output" {
+			unbuilt += e.Output
+		}
+	})
+	if run.Close(run.Result == gotest.Fail); err == nil && run.Result == "" {
+		err = fmt.Errorf("go test: %s", stderr)
+	}
+	return run, unbuilt, err
+}
+
+// isQuick takes the best of a few runs, so that a busy machine is not blamed.
+func (t trial) isQuick(work files) (Judgement, error) {
+	const tries = 3
+	for try := 1; ; try++ {
+		run, unbuilt, err := t.run(work)
+		switch {
+		case err != nil:
+			return Judgement{}, err
+		case run.FailedBuild != "":
+			return Judgement{Reason: "It does not compile.", Output: unbuilt}, nil
+		case len(run.Attempts) == 0:
+			return Judgement{Reason: "No test runs.", Output: run.OutsideTests()}, nil
+		}
+		slow := slices.IndexFunc(run.Attempts, func(a *gotest.Attempt) bool { return a.Elapsed >= sleepLimit })
+		hung := strings.Contains(run.Crash(), "test timed out")
+		switch {
+		case slow < 0 && !hung:
+			return Judgement{}, nil
+		case hung && try > 1:
+			return Judgement{Reason: "The tests do not end within 5 s."}, nil
+		case !hung && try >= tries:
+			a := run.Attempts[slow]
+			return Judgement{Reason: fmt.Sprintf("%s takes %.1f s, so it waits on the real clock. A longer wait makes a flake rarer and every run slower.", a.Test, a.Elapsed)}, nil
+		}
+	}
+}
+
+// isSteady is flakelab verify, ended as soon as its likeliest conditions have run.
+func (t trial) isSteady(work files) (Judgement, error) {
+	dir, err := t.layOut(work)
+	if err != nil {
+		return Judgement{}, err
+	}
+	v, err := hunt.Verify(t.ctx, hunt.VerifyOptions{Below: 0.1, Options: hunt.Options{
+		Dir: dir, Env: spec.PlainGo, Packages: []string{"./" + t.Name}, Brief: true, Budget: 5 * time.Minute,
+		MaxStall: hunt.DefaultMaxStall, Out: filepath.Join(dir, "recipes"), Progress: func(int, int) {},
+	}})
+	switch {
+	case err != nil || v.Verdict == hunt.Proven:
+		return Judgement{}, err
+	case v.Failures > 0:
+		return Judgement{Reason: fmt.Sprintf("It failed in run %d, with nothing done to provoke it.", v.Runs), Output: v.Failure}, nil
+	case v.Doubts != nil:
+		return Judgement{Reason: strings.Join(v.Doubts, " ") + " A test that does not run proves nothing."}, nil
+	}
+	f := v.Hunt.Findings[0]
+	return Judgement{Reason: fmt.Sprintf("%s is still flaky (%s). It fails %v times: %s.", f.Test, f.Cause, f.With, f.Condition), Output: f.Failure}, nil
+}
+
+// productIsFixed holds the learner's product to the test that was handed out.
+func (t trial) productIsFixed(work files) (Judgement, error) {
+	isTest := func(name, _ string) bool { return strings.HasSuffix(name, "_test.go") }
+	mixed := maps.Clone(work)
+	maps.DeleteFunc(mixed, isTest)
+	for name, text := range t.handedOut {
+		if isTest(name, text) {
+			mixed[name] = text
+		}
+	}
+	if !t.productIsWrong || maps.Equal(mixed, work) {
+		return Judgement{}, nil
+	}
+	j, err := t.isQuick(mixed)
+	if err == nil && j.Reason == "" {
+		j, err = t.isSteady(mixed)
+	}
+	if j.Reason != "" {
+		j.Reason = "Your test passes, but the fault is in the product, and the test that was handed out still shows it. " + j.Reason
+	}
+	return j, err
+}
+
+func (t trial) stillCatches(work files) (Judgement, error) {
+	for _, b := range t.broken {
+		broken := maps.Clone(work)
+		for name, text := range b.files {
+			file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.PackageClauseOnly)
+			if err != nil {
+				return Judgement{}, err
+			}
+			broken[name], broken["flakelab_broken.go"] = text, "package "+file.Name.Name+firstTime
+		}
+		switch run, unbuilt, err := t.run(broken); {
+		case err != nil:
+			return Judgement{}, err
+		case run.FailedBuild != "":
+			return Judgement{Reason: "Your work depends on a change to the file that the exercise's README says to leave as it is.", Output: unbuilt}, nil
+		case run.Result != gotest.Fail:
+			return Judgement{Reason: fmt.Sprintf("The test is steady, but it no longer does its job: it passes when the product is broken so that %s.", b.what)}, nil
+		}
+	}
+	return Judgement{}, nil
+}
