@@ -86,7 +86,7 @@ Exit status: 0 if it found nothing; 1 if it found a failure.`,
 	}
 	flags.register(cmd, time.Minute)
 	cmd.Flags().StringVar(&match, "match", "", "only failures whose text matches this `regexp`")
-	cmd.Flags().StringVar(&shard, "shard", "1/1", "search part `I/N`; I counts from 0 or 1")
+	cmd.Flags().StringVar(&shard, "shard", "1/1", "search part `I/N`; I from 0 or 1")
 	return cmd
 }
 

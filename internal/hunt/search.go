@@ -270,6 +270,11 @@ func (h *hunter) nextLead() *lead {
 		}
 	}
 	for _, s := range h.sightings {
+		// A finding without a line stands once it has been weighed. But failing when
+		// repeated says nothing of how a test fails in CI, so delays get their turn.
+		if s.weighedAt > 0 && s.explained() && (s.finding.Cause != Repeat || h.swept(s.suspect)) {
+			s.suspect.settled = true
+		}
 		if s.weighedAt == 0 && !s.suspect.settled && !s.ignored && (h.swept(s.suspect) || time.Since(s.at) > h.Budget/5) {
 			return &lead{sighting: s}
 		}

@@ -25,7 +25,7 @@ func (q *inquiry) weigh() {
 	lone := alone(s.test)
 	q.sample(lone, q.affordable(lone, time.Second, 5, 300), enough)
 	for _, t := range s.promising() {
-		if s.finding != nil && s.finding.Cause != Unknown {
+		if s.explained() {
 			break
 		}
 		b, _ := q.sample(t.condition, q.affordable(t.condition, time.Second, 4, 100), enough)
@@ -33,17 +33,16 @@ func (q *inquiry) weigh() {
 			q.explain(t.condition, rate(b))
 		}
 	}
-	if s.finding != nil && s.finding.Cause != Unknown {
-		// Failing when repeated says nothing of how the test fails in CI.
-		s.suspect.settled = s.suspect.settled || s.finding.Cause != Repeat || q.swept(s.suspect)
-		return
+	if !s.explained() {
+		q.weighChance()
 	}
-	q.weighChance()
 }
+
+func (s *sighting) explained() bool { return s.finding != nil && s.finding.Cause != Unknown }
 
 // promising returns the few disturbances with the best record in the search.
 func (s *sighting) promising() []*tally {
-	all := slices.DeleteFunc(slices.Collect(maps.Values(s.tallies)), func(t *tally) bool { return !t.disturbed() && len(t.tests) == 1 })
+	all := slices.DeleteFunc(slices.Collect(maps.Values(s.tallies)), func(t *tally) bool { return t.key() == alone(s.test).key() })
 	slices.SortFunc(all, func(a, b *tally) int {
 		return cmp.Or(cmp.Compare(stats.Wilson(b.Failures, b.Trials).Low, stats.Wilson(a.Failures, a.Trials).Low), cmp.Compare(a.key(), b.key()))
 	})
