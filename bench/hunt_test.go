@@ -66,7 +66,7 @@ func BenchmarkHuntControls(b *testing.B) {
 func BenchmarkHuntSpeed(b *testing.B) {
 	b.Setenv("TMPDIR", b.TempDir()) // stress keeps a file for each failure
 	var logRatios, rare, furthestBehind float64
-	fmt.Printf("%-10s %-12s %6s %6s %8s %8s %7s %7s  %s\n", "case", "cause", "build", "hunt", "stress", "-count", "whole", "replay", "stress failed")
+	fmt.Printf("%-10s %-12s %6s %6s %8s %8s %7s %7s  %s\n", "case", "cause", "build", "hunt", "stress", "-count", "whole", "replay", "stress failed, of about")
 	for _, c := range plantedCases(b) {
 		if c.cause == "nothing" {
 			continue

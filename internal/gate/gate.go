@@ -9,9 +9,8 @@ import (
 	"io"
 	"math/rand/v2"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/gotest"
@@ -50,7 +49,8 @@ type job struct {
 	result   *Result
 	scratch  string
 	profiles []string
-	commands int
+	// mu guards all of the above while commands run side by side.
+	mu sync.Mutex
 }
 
 // Run runs a job. If ctx ends, the result holds what had run, and is red.
@@ -158,10 +158,8 @@ func (j *job) rounds(ctx context.Context) error {
 		if active == nil {
 			return nil
 		}
-		for _, b := range batches(active, j.tool.Flags) {
-			if err := j.runBatch(ctx, b, round); err != nil {
-				return err
-			}
+		if err := j.runBatches(ctx, batches(active, j.tool.Flags), round); err != nil {
+			return err
 		}
 		if failed := j.failedTests(); retry && failed > j.MaxFailures {
 			retry = false
@@ -179,73 +177,6 @@ func (j *job) failedTests() (n int) {
 		}
 	}
 	return n
-}
-
-func (j *job) runBatch(ctx context.Context, b batch, round int) error {
-	tool := j.tool
-	tool.Flags = b.flags
-	if j.commands++; tool.Flags.On("coverprofile") { // each command would overwrite it
-		j.profiles = append(j.profiles, filepath.Join(j.scratch, fmt.Sprint("cover", j.commands)))
-		tool.Flags = tool.Flags.With("coverprofile", j.profiles[len(j.profiles)-1])
-	}
-	if round > 0 {
-		tool.Flags = tool.Flags.Without("cpuprofile", "memprofile", "blockprofile", "mutexprofile", "trace").With("vet", "off")
-	}
-	waiting := map[string]*suite{}
-	var packages []string
-	for _, s := range b.suites {
-		waiting[s.ImportPath], packages = s, append(packages, s.ImportPath)
-	}
-	if len(b.suites) == len(j.suites) {
-		packages = j.Packages // which is shorter, and may be a list of files
-	}
-
-	runs, builds := map[string]*gotest.Run{}, map[string]string{}
-	var unwritten error
-	anyFailed := false
-	exit, stderr, err := tool.Test(ctx, packages, func(e gotest.Event, line []byte) {
-		if j.Events != nil && e.Action != "" && unwritten == nil {
-			_, unwritten = j.Events.Write(append(slices.Clip(line), '\n'))
-		}
-		j.showProgress(e, round)
-		s := waiting[e.Package]
-		if e.Action == "build-output" {
-			builds[e.ImportPath] += e.Output
-		} else if s != nil {
-			if runs[e.Package] == nil {
-				runs[e.Package] = new(gotest.Run)
-			}
-			run := runs[e.Package]
-			if run.Add(e); run.Result != "" {
-				j.finish(s, run, builds[run.FailedBuild])
-				anyFailed = anyFailed || run.Result == gotest.Fail
-				delete(waiting, e.Package)
-				delete(runs, e.Package)
-			}
-		}
-	})
-	if err == nil && (len(waiting) > 0 || !exit.OK() && !anyFailed) {
-		err = fmt.Errorf("go test ended with %s before it had reported on every package\n%s", exit.Status, strings.TrimSpace(stderr))
-	}
-	return errors.Join(err, unwritten)
-}
-
-func (j *job) showProgress(e gotest.Event, round int) {
-	summary := e.Test == "" && (strings.HasPrefix(e.Output, "ok  \t") || strings.HasPrefix(e.Output, "FAIL\t"))
-	if summary && round > 0 {
-		j.Progress(strings.TrimSuffix(e.Output, "\n") + "\t(run again)\n")
-	} else if summary || j.tool.Flags.On("v") && e.Output != "" {
-		j.Progress(e.Output)
-	}
-}
-
-func (j *job) finish(s *suite, run *gotest.Run, buildOutput string) {
-	if run.FailedBuild == "" {
-		s.absorb(run)
-		return
-	}
-	j.result.BuildFailed, s.stopped = true, true
-	s.failPackage("the build failed", buildOutput)
 }
 
 func (j *job) conclude(stopped error) {

@@ -117,6 +117,7 @@ func (r Recipe) Describe() string {
 func (f *Finding) save(dir, signature string) error {
 	const longestName = 80
 	base := fmt.Sprintf("%.*s-%s-%04x", longestName, f.Test, f.Cause, crc32.ChecksumIEEE([]byte(f.Package+signature))&0xffff)
+	dir = gotest.Shown(dir)
 	f.Recipe, f.Output = filepath.Join(dir, base+".json"), filepath.Join(dir, base+".log")
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)

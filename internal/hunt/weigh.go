@@ -3,7 +3,6 @@ package hunt
 import (
 	"cmp"
 	"maps"
-	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -56,7 +55,7 @@ func (q *inquiry) weighChance() {
 	switch {
 	case s.natural.Failures > 0 && s.suspect.repeatsSafely:
 		c = alone(s.test)
-		c.count = min(int(math.Ceil(math.Log(0.001)/math.Log1p(-min(rate(s.natural), 0.5)))), 1000)
+		c.count = min(stats.CleanRunsFor(stats.Wilson(s.natural.Failures, s.natural.Trials).Low), 1000)
 	case s.manyRepeats != nil:
 		c = *s.manyRepeats
 	case s.natural.Failures > 0:

@@ -17,7 +17,9 @@ import (
 )
 
 // tree starts a child in its group and one that leaves it, and prints their ids.
-const tree = `sleep 600 & a=$!; setsid sleep 600 >/dev/null 2>&1 & echo $$ $a $!; wait`
+const tree = `sleep 600 & a=$!; setsid sleep 600 >/dev/null 2>&1 &
+until grep -qs sleep /proc/$!/comm && grep -qs FLAKELAB /proc/$!/environ; do :; done
+echo $$ $a $!; wait`
 
 // The parent role stands for a flakelab that has a paused tree and a folder.
 var parentRole = NewRole("parent", func([]string) error {
