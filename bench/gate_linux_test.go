@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -37,7 +38,8 @@ func ratio(b *testing.B, dir string, ours, theirs []string) float64 {
 				testkit.Must(b, os.Remove(marker))
 			}
 			t := timed(b, dir, command...)
-			if !t.state.Success() {
+			// By default flakes make the job red, but no test may have failed.
+			if !t.state.Success() && !bytes.Contains(t.stdout, []byte("200 passed, 10 flaky")) {
 				b.Fatalf("%v failed:\n%s", command, t.stdout)
 			}
 			seconds[i] += t.seconds * float64(min(round, 1))
@@ -51,8 +53,9 @@ func BenchmarkGateGreen(b *testing.B) {
 }
 
 func BenchmarkGateTenFlaky(b *testing.B) {
-	b.ReportMetric(ratio(b, suite(b, true), []string{"flakelab", "test", "--allow-flaky", "./..."},
-		[]string{"gotestsum", "--rerun-fails", "--packages", "./...", "--", "-count=1"}), "cost/gotestsum")
+	dir, gotestsum := suite(b, true), []string{"gotestsum", "--rerun-fails", "--packages", "./...", "--", "-count=1"}
+	b.ReportMetric(ratio(b, dir, []string{"flakelab", "test", "./..."}, gotestsum), "default/gotestsum")
+	b.ReportMetric(ratio(b, dir, []string{"flakelab", "test", "--allow-flaky", "./..."}, gotestsum), "allowed/gotestsum")
 }
 
 // reports writes go test -json output for runs of a thousand tests.

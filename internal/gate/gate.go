@@ -100,7 +100,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		j.tool.Flags = j.tool.Flags.With("shuffle", seed)
 		j.result.Notes = append(j.result.Notes, "The order was that of -shuffle="+seed+".")
 	}
-	packages, err := j.tool.List(ctx, j.Packages...)
+	packages, err := j.tool.Find(ctx, j.Packages)
 	for _, p := range packages {
 		s, mistakes := j.newSuite(p)
 		j.suites, err = append(j.suites, s), errors.Join(err, mistakes)

@@ -11,7 +11,7 @@ import (
 
 // cheapSuite is the time, in seconds, below which a package's other tests are
 // run again beside a retry even if the job will be red anyway.
-const cheapSuite = 1.0
+const cheapSuite = 0.2
 
 // suite is one package's part in a job.
 type suite struct {

@@ -84,6 +84,11 @@ type Module struct {
 	Main      bool // the user's own, or part of the workspace
 }
 
+// Find returns the packages that match, without the cost of resolving their imports.
+func (t Tool) Find(ctx context.Context, patterns []string) ([]Package, error) {
+	return t.List(ctx, append([]string{"-find"}, patterns...)...)
+}
+
 // List returns the packages that match. With "-deps" and "-test" first among
 // the patterns, it adds all that their tests import.
 func (t Tool) List(ctx context.Context, patterns ...string) ([]Package, error) {

@@ -53,7 +53,7 @@ func findSubjects(ctx context.Context, o Options, scratch string) ([]*subject, e
 	if err != nil {
 		return nil, err
 	}
-	packages, err := tool.List(ctx, o.Packages...)
+	packages, err := tool.Find(ctx, o.Packages)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,6 @@
 // A wake-up that comes between the check and the wait is lost.
 //
-// want: interleaving rare
+// want: interleaving
 package wakeup
 
 import (
