@@ -34,7 +34,7 @@ var Experiment = spec.Experiment{
 				"GOMAXPROCS=1 really runs one goroutine at a time.",
 		},
 	},
-	Trials: 5000, QuickTrials: 800,
+	Trials: 5000, QuickTrials: 1000,
 	Coverage: spec.Swept,
 	Bodies:   map[spec.Variant]func(*spec.T){spec.Flaky: flaky, spec.Tempting: tempting, spec.Fixed: fixed},
 	Source:   source,

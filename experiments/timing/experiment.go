@@ -32,7 +32,7 @@ var Experiment = spec.Experiment{
 			Differs: "The operating system's scheduler decides this rate, not the language.",
 		},
 	},
-	Trials: 300, QuickTrials: 8,
+	Trials: 300, QuickTrials: 10,
 	Coverage: spec.Swept,
 	Bodies:   map[spec.Variant]func(*spec.T){spec.Flaky: flaky, spec.Tempting: tempting, spec.Fixed: fixed},
 	Source:   source,

@@ -25,7 +25,7 @@ const (
 	maxLabel      = 40
 
 	fullBlocks  = 25
-	quickBlocks = 4
+	quickBlocks = 5
 )
 
 // Options are the user's choices. Zero values take the defaults.
