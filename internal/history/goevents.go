@@ -1,6 +1,7 @@
 package history
 
 import (
+	"errors"
 	"io"
 	"maps"
 	"slices"
@@ -35,6 +36,7 @@ func (p *packageRun) count(attempts []*gotest.Attempt) {
 func (r *report) readGoEvents(text io.Reader) error {
 	const drainEvery = 4096
 	open := map[string]*packageRun{}
+	var lastWasDamaged, anyEvent bool
 	end := func(pkg string) {
 		run := open[pkg]
 		delete(open, pkg)
@@ -56,7 +58,12 @@ func (r *report) readGoEvents(text io.Reader) error {
 			r.failedPackages = append(r.failedPackages, pkg)
 		}
 	}
-	err := gotest.ReadEvents(text, func(e gotest.Event, _ []byte) {
+	err := gotest.ReadEvents(text, func(e gotest.Event, line []byte) {
+		// Only a file's last line may be incomplete without a word being said.
+		if lastWasDamaged {
+			r.damaged++
+		}
+		lastWasDamaged = e.Action == "" && reportStart.Match(line)
 		// Anything else is a build's, a later Go's, or a JSON log line's.
 		if !slices.Contains([]string{"start", "run", "pause", "cont", "output", gotest.Pass, gotest.Fail, gotest.Skip}, e.Action) {
 			return
@@ -67,6 +74,7 @@ func (r *report) readGoEvents(text io.Reader) error {
 		if open[e.Package] == nil {
 			open[e.Package] = &packageRun{results: map[string]result{}}
 		}
+		anyEvent = true
 		r.sawTime(e.Time)
 		run := open[e.Package]
 		if run.Add(e); run.Result != "" {
@@ -78,6 +86,9 @@ func (r *report) readGoEvents(text io.Reader) error {
 	})
 	for _, pkg := range slices.Sorted(maps.Keys(open)) {
 		end(pkg)
+	}
+	if err == nil && !anyEvent && (lastWasDamaged || r.damaged > 0) {
+		return errors.New("its events are not as go test -json writes them, one JSON object on each line")
 	}
 	return err
 }

@@ -133,6 +133,9 @@ func isFile(path string) bool {
 
 func (c *collector) add(path string, r *report) {
 	c.result.Cached += r.cached
+	if r.damaged > 0 {
+		c.result.Notes = append(c.result.Notes, fmt.Sprintf("%s: events that are not valid JSON are left out (%d).", path, r.damaged))
+	}
 	if r.cutOff {
 		c.result.CutOff = append(c.result.CutOff, path)
 	}

@@ -71,10 +71,11 @@ func TestACutNeverInventsAFailure(t *testing.T) {
 
 func TestLimitsAndEncodings(t *testing.T) {
 	for text, want := range map[string]string{
-		"<project/>": "holds no",
-		"<testsuite>" + strings.Repeat("<a>", 100):                                                                         "limit of 64",
-		"<testsuite><a>" + strings.Repeat("x", maxToken+1<<17):                                                             "limit of 16 MiB",
-		`{"Action":"output","Output":"` + strings.Repeat("x", 17<<20):                                                      "limit of 16 MiB",
+		`[{"Action":"run"},{"Action":"pass"}]`:                        "one JSON object on each line",
+		"<project/>":                                                  "holds no",
+		"<testsuite>" + strings.Repeat("<a>", 100):                    "limit of 64",
+		"<testsuite><a>" + strings.Repeat("x", maxToken+1<<17):        "limit of 16 MiB",
+		`{"Action":"output","Output":"` + strings.Repeat("x", 17<<20): "limit of 16 MiB",
 		`<?xml version="1.0" encoding="ISO-8859-1"?><testsuite><testcase classname="c" name="caf` + "\xe9\"/></testsuite>": "c.café=1/0",
 	} {
 		got, err := tally(text)

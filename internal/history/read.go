@@ -57,6 +57,7 @@ type report struct {
 	// failedPackages failed to build, or outside any test.
 	failedPackages []string
 	cached         int
+	damaged        int // lines that look like events and are not
 	cutOff         bool
 }
 

@@ -108,7 +108,11 @@ func loadEffects(e lab.Experiment, results []*lab.Result) (sentences []string) {
 		}
 	}
 	if sentences == nil && unclear != nil {
-		return []string{"Load made no clear difference" + lab.MoreTrials(e.Idle(unclear), unclear) + "."}
+		advice := ""
+		if e.Name == lab.CommandExperiment {
+			advice = lab.MoreTrials(e.Idle(unclear), unclear)
+		}
+		return []string{"Load made no clear difference" + advice + "."}
 	}
 	return sentences
 }

@@ -46,8 +46,8 @@ func ratePlot(e lab.Experiment) Plot {
 		}
 		p.Series = append(p.Series, s)
 	}
-	if len(p.Rows) < 3 {
-		p.Y = "" // it would not fit
+	if len(p.Rows) < 3 { // too low for the label to fit beside it
+		p.Title, p.Y = p.Title+" ("+p.Y+")", ""
 	}
 	return p
 }

@@ -177,7 +177,7 @@ func warnings(e lab.Experiment) (items []Item) {
 			items = append(items, Item{Tag: "timed out", Text: fmt.Sprintf("%s: %d of %s, which the rate leaves out", r.Condition, r.Timeouts, count(r.Timeouts+r.Trials, "run"))})
 		}
 		if r.Disturbed > 0 {
-			disturbed = append(disturbed, fmt.Sprintf("%d of %s / %d", r.Disturbed, r.Variant, r.GOMAXPROCS))
+			disturbed = append(disturbed, fmt.Sprintf("%d (%s, GOMAXPROCS %d)", r.Disturbed, r.Variant, r.GOMAXPROCS))
 		}
 	}
 	if disturbed != nil {
