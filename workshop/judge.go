@@ -67,7 +67,7 @@ func judge(ctx context.Context, e Exercise, work files) (Judgement, error) {
 	}
 	defer remove()
 	t := trial{e, ctx, scratch}
-	for _, step := range []func(files) (Judgement, error){t.isQuick, t.isSteady, t.productIsFixed, t.stillCatches} {
+	for _, step := range []func(files) (Judgement, error){t.isQuick, t.isSteady, t.productIsFixed, t.stillCatches, isReleased} {
 		if j, err := step(work); err != nil || j.Reason != "" {
 			j.Exercise = e.Name
 			return j, err
@@ -199,7 +199,16 @@ func (t trial) stillCatches(work files) (Judgement, error) {
 		case run.FailedBuild != "":
 			return Judgement{Reason: "Your work depends on a change to the file that the exercise's README says to leave as it is.", Output: unbuilt}, nil
 		case run.Result != gotest.Fail:
-			return Judgement{Reason: fmt.Sprintf("The test is steady, but it no longer does its job: it passes when the product is broken so that %s.", b.what)}, nil
+			return Judgement{Reason: fmt.Sprintf("The test is steady, but it no longer does its job: the check made the product go wrong just once (%s), and the test passed.", b.what)}, nil
+		}
+	}
+	return Judgement{}, nil
+}
+
+func isReleased(work files) (Judgement, error) {
+	for _, name := range slices.Sorted(maps.Keys(work)) {
+		if strings.Contains(work[name], "\n//flakelab:quarantine") {
+			return Judgement{Reason: "The test is sound now, but " + name + " still has it in quarantine, where it protects nothing."}, nil
 		}
 	}
 	return Judgement{}, nil

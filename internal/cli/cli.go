@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -73,6 +74,9 @@ a build failure or a fault of the tool; 130 interrupted.`,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if strings.Contains(cmd.Use, "go test flags") && strings.HasPrefix(err.Error(), "unknown") {
+			return fmt.Errorf("%w; flags for go test go after --, as in: %s ... -- -race", err, cmd.CommandPath())
+		}
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	group := func(title string, commands ...*cobra.Command) {
@@ -109,6 +113,16 @@ func checkWritable(dir string) error {
 		return fmt.Errorf("cannot write results to %s: %w", dir, err)
 	}
 	return os.Remove(probe)
+}
+
+// needs refuses a command line without an argument, and says which is meant.
+func needs(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("give %s; see %s --help", what, cmd.CommandPath())
+		}
+		return nil
+	}
 }
 
 func jsonFlag(cmd *cobra.Command) {

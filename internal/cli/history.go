@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +20,7 @@ broken, and suggests what to quarantine and what to release.
 
 Exit status: 0 whatever the rates; 2 if a file could not be read.`,
 		Example: "  flakelab history report.xml --html history.html",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    needs("a file or folder of CI reports"),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if err := checkWritableFile(page); err != nil {
 				return err
@@ -37,10 +35,7 @@ Exit status: 0 whatever the rates; 2 if a file could not be read.`,
 				text, unrendered := document.HTML()
 				err = errors.Join(unrendered, report.WriteFile(page, text))
 			}
-			if result.Unreadable != nil {
-				err = errors.Join(err, fmt.Errorf("cannot read %s", strings.Join(result.Unreadable, "\ncannot read ")))
-			}
-			return errors.Join(err, show(cmd, document, result))
+			return errors.Join(err, result.Err(), show(cmd, document, result))
 		},
 	}
 	cmd.Flags().StringVar(&page, "html", "", "also write a page, with timelines, to this `file`")

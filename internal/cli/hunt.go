@@ -167,7 +167,7 @@ Exit status: 0 if proven; 1 if failing or inconclusive.`,
 				o.Recipe = &recipe
 			}
 			var finish func()
-			o.Progress, finish = newProgress(cmd.ErrOrStderr(), "runs, then seconds")
+			o.Progress, finish = newProgress(cmd.ErrOrStderr(), "steps")
 			result, err := hunt.Verify(cmd.Context(), o)
 			if finish(); result == nil {
 				return err

@@ -25,7 +25,7 @@ of each run or else by its folder, and never pools them.
 Exit status: 0 whatever the rates.`,
 		Example: `  flakelab report desk
   flakelab report desk laptop --out room`,
-		Args: cobra.MinimumNArgs(1),
+		Args: needs("a result folder"),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			var runs []*lab.Summary
 			for _, dir := range dirs {

@@ -17,7 +17,7 @@ import (
 
 func testCommand() *cobra.Command {
 	var o gate.Options
-	var junit, jsonFile string
+	var junit, jsonFile, run string
 	modes := []string{string(gate.Exclude), string(gate.Only), string(gate.Include)}
 	cmd := &cobra.Command{
 		Use:   "test [packages] [flags] [-- go test flags]",
@@ -30,13 +30,16 @@ These comments, directly above a test function, set the policy for it:
   //flakelab:quarantine until=2027-03-01 the reason
 
 Exit status: 0 if the job is green; 1 if it is red; 2 if a build failed.`,
-		Example: `  flakelab test ./inbox --junit report.xml -- -run TestEmpty -cover
+		Example: `  flakelab test ./inbox --run TestEmpty --junit report.xml -- -cover
   flakelab test ./suite --quarantine only`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if o.Packages, o.Flags, err = packagesAndFlags(cmd, args); err != nil {
 				return err
 			} else if !slices.Contains(modes, string(o.Quarantine)) {
 				return fmt.Errorf("--quarantine must be exclude, only or include, not %q", o.Quarantine)
+			}
+			if run != "" {
+				o.Flags = o.Flags.With("run", run)
 			}
 			const many = 1_000_000_000
 			if err := errors.Join(inRange(cmd, "attempts", o.Attempts, 1, gate.MaxAttempts), inRange(cmd, "min-tests", o.MinTests, 1, many),
@@ -57,6 +60,7 @@ Exit status: 0 if the job is green; 1 if it is red; 2 if a build failed.`,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
+	f.StringVar(&run, "run", "", "only the tests that match this `regexp`")
 	f.IntVar(&o.Attempts, "attempts", 3, "attempts at a failing test, 1 to 100")
 	f.BoolVar(&o.AllowFlaky, "allow-flaky", false, "let a test that passes on retry through")
 	f.StringVar((*string)(&o.Quarantine), "quarantine", string(gate.Exclude), "`mode` for quarantined tests: exclude, only or\ninclude")

@@ -37,7 +37,7 @@ func initCommand() *cobra.Command {
 		Use:     "init DIR",
 		Short:   "Write the lessons and exercises to a folder, overwriting nothing",
 		Example: "  flakelab workshop init class\n  cd class",
-		Args:    cobra.ExactArgs(1),
+		Args:    cobra.MatchAll(needs("a folder for the workshop"), cobra.MaximumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			kept, err := workshop.Init(args[0])
 			if err != nil {

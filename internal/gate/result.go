@@ -50,7 +50,9 @@ type Attempt struct {
 	Seconds float64 `json:"seconds"`
 	Output  string  `json:"output,omitempty"`
 	// Alone is set on a retry without the package's other tests.
-	Alone   bool `json:"alone,omitempty"`
+	Alone bool `json:"alone,omitempty"`
+	// Company is set if it ran only beside another test's retry.
+	Company bool `json:"company,omitempty"`
 	crashed bool
 }
 

@@ -97,7 +97,7 @@ func (s *suite) absorb(run *gotest.Run) {
 	progress, anyFailed, anyCrashed := false, false, false
 	for _, name := range topLevel(run) {
 		t, a := s.test(name), attempts[name]
-		a.Alone = s.alone && len(t.History) > 0
+		a.Alone, a.Company = s.alone && len(t.History) > 0, !due[name] && len(t.History) > 0
 		anyFailed, anyCrashed = anyFailed || a.Result == gotest.Fail, anyCrashed || a.crashed
 		// Company counts only when it has news: a test that had passed has failed.
 		if t.Verdict == Quarantined || !due[name] && len(t.History) > 0 && (a.Result != gotest.Fail || t.last().Result == gotest.Fail) {

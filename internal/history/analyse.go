@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -26,6 +27,14 @@ type Result struct {
 	Notes          []string       `json:"notes,omitempty"`
 	CutOff         []string       `json:"cut_off,omitempty"`
 	Unreadable     []string       `json:"unreadable,omitempty"`
+}
+
+// Err names the files that could not be read, if there are any.
+func (r *Result) Err() error {
+	if r.Unreadable == nil {
+		return nil
+	}
+	return errors.New("cannot read " + strings.Join(r.Unreadable, "\ncannot read "))
 }
 
 // Pattern is the shape of a test's failures over time.
@@ -155,7 +164,7 @@ func (c *collector) trouble(seen []observation) *Trouble {
 	for _, o := range seen {
 		job := c.runs[o.run].job
 		byJob[job] = append(byJob[job], o)
-		if o.red() && !o.inherited {
+		if (o.red() || o.failedJob) && !o.inherited {
 			t.Red++
 		} else if o.failures > 0 && !o.inherited {
 			t.Retried++
@@ -245,7 +254,7 @@ func (t *Trouble) judgeFlake(seen []observation) {
 			last = i
 		}
 		if o.failures > 0 && !o.inherited {
-			if failing++; o.red() {
+			if failing++; o.red() || o.failedJob {
 				red++
 			}
 		}

@@ -29,10 +29,10 @@ type run struct {
 
 // observation is one test in one run. It is small, since there may be millions.
 type observation struct {
-	run              int32
-	passes, failures int32
-	signature        int32 // an index, or 0
-	quarantined      bool
+	run                    int32
+	passes, failures       int32
+	signature              int32 // an index, or 0
+	quarantined, failedJob bool
 	// inherited is set if the test failed only because a subtest did.
 	inherited bool
 }
@@ -81,7 +81,9 @@ func Read(ctx context.Context, paths []string, progress func(done, total int)) (
 		}
 		progress(i+1, len(files))
 	}
-	if len(c.runs) == 0 && c.result.Unreadable == nil {
+	if len(c.runs) == 0 && c.result.Unreadable != nil {
+		return nil, c.result.Err()
+	} else if len(c.runs) == 0 {
 		return nil, fmt.Errorf("no report was found in %s", strings.Join(paths, ", "))
 	}
 	c.analyse()
@@ -163,7 +165,7 @@ func (c *collector) add(path string, r *report) {
 		}
 		c.tests[test] = append(c.tests[test], observation{
 			int32(len(c.runs)), attempts.passes, attempts.failures, c.signatureIndex[attempts.signature],
-			attempts.quarantined, hasFailedChild[test] && !attempts.ownFault,
+			attempts.quarantined, attempts.failedJob, hasFailedChild[test] && !attempts.ownFault,
 		})
 	}
 	c.runs = append(c.runs, run{path: path, time: r.time, empty: len(r.results) == 0})

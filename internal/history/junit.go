@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// FailedTheJob is the type that flakelab gives a flakyFailure that was not allowed.
+const FailedTheJob = "flaky, and failed the job"
+
 // junit reads JUnit XML. The totals in its headers are ignored, because writers
 // disagree on what they count.
 type junit struct {
@@ -39,12 +42,13 @@ func (j *junit) close(path []*element) {
 	case "failure", "error":
 		// nextest can be told to fail a test that passed on retry, and says so.
 		if e.attr("type") == "flaky failure" {
-			j.passedAfter = true
+			j.passedAfter, j.current.failedJob = true, true
 		} else if !j.failed { // one attempt can write several
 			j.failed = true
 			j.current.fail(text())
 		}
 	case "rerunFailure", "rerunError", "flakyFailure", "flakyError":
+		j.current.failedJob = j.current.failedJob || e.attr("type") == FailedTheJob
 		j.current.fail(text())
 	case "skipped":
 		j.skipped, j.current.quarantined = true, strings.HasPrefix(e.attr("message"), "quarantined")

@@ -31,6 +31,7 @@ type id struct{ pkg, name string }
 type result struct {
 	passes, failures int32
 	quarantined      bool
+	failedJob        bool // though it passed on retry
 	// ownFault is set on a Go test that complained itself, beside its subtests.
 	ownFault  bool
 	signature string // of the first failure
@@ -45,6 +46,7 @@ func (r *result) fail(text string) {
 func (r *result) merge(other result) {
 	r.passes, r.failures = r.passes+other.passes, r.failures+other.failures
 	r.quarantined, r.ownFault = r.quarantined || other.quarantined, r.ownFault || other.ownFault
+	r.failedJob = r.failedJob || other.failedJob
 	if r.signature == "" {
 		r.signature = other.signature
 	}

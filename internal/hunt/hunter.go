@@ -79,6 +79,11 @@ func (h *hunter) hasFinding() bool {
 	return slices.ContainsFunc(h.sightings, func(s *sighting) bool { return s.finding != nil })
 }
 
+// hasLastWord reports whether some finding will not be bettered by a delay.
+func (h *hunter) hasLastWord() bool {
+	return slices.ContainsFunc(h.sightings, func(s *sighting) bool { return s.finding != nil && (s.suspect.settled || s.weighedAt > 0) })
+}
+
 // done reports whether the search can end before its time.
 func (h *hunter) done() bool {
 	open := h.open()
@@ -86,7 +91,7 @@ func (h *hunter) done() bool {
 		return !slices.ContainsFunc(open, func(name string) bool { return !h.swept(h.suspects[name]) })
 	}
 	if h.Brief {
-		return len(open) == 0 || h.hasFinding() || swept() && !slices.ContainsFunc(h.arms, h.owed)
+		return len(open) == 0 || h.hasLastWord() || swept() && !slices.ContainsFunc(h.arms, h.owed)
 	}
 	return len(open) == 0 || time.Since(h.began) > h.Budget && (swept() || h.hasFinding())
 }
@@ -116,7 +121,7 @@ func (h *hunter) hunt(ctx context.Context) error {
 		}
 		err = errors.Join(err, inquire(l))
 	}
-	if h.Brief && h.hasFinding() {
+	if h.Brief && h.hasLastWord() {
 		return cmp.Or(ctx.Err(), err)
 	}
 	for _, l := range h.leads {

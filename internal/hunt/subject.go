@@ -61,7 +61,7 @@ func findSubjects(ctx context.Context, o Options, scratch string) ([]*subject, e
 	machine := loadgen.ThisMachine()
 	for _, p := range packages {
 		if p.Error != nil {
-			return nil, fmt.Errorf("%s: %s", p.ImportPath, p.Error.Err)
+			return nil, fmt.Errorf("%s: %s (build tags go after --)", p.ImportPath, p.Error.Err)
 		}
 		source, err := p.ParseTests()
 		if err != nil {

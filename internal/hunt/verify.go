@@ -110,6 +110,7 @@ func (v *Verified) huntAgain(ctx context.Context, p *player, o VerifyOptions) (e
 	if grown := p.usual - time.Duration(p.recipe.Usual); o.Recipe != nil && grown > o.MaxStall/2 && p.recipe.Order == nil {
 		o.MaxStall = twoFigures(min(o.MaxStall+2*grown, LongestStall))
 	}
+	o.Out = filepath.Join(o.Out, "after-verify") // or it could replace the recipe under test
 	o.extension = max(5*o.Budget, 2*time.Minute)
 	v.Hunt, err = huntIn(ctx, []*subject{p.subject}, o.Options)
 	switch {
@@ -151,7 +152,7 @@ func (o VerifyOptions) player(ctx context.Context, dir, scratch string) (*player
 func checkOut(ctx context.Context, dir, revision, scratch string) (string, error) {
 	git := func(dir string, args ...string) (string, error) {
 		out, err := proc.Output(ctx, proc.Command{
-			Args: append([]string{"git", "-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"}, args...), Dir: dir,
+			Args: append([]string{"git"}, args...), Dir: dir,
 			Env: []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")},
 		})
 		return strings.TrimRight(string(out), "\r\n"), err
@@ -163,7 +164,7 @@ func checkOut(ctx context.Context, dir, revision, scratch string) (string, error
 	lines := strings.Split(out, "\n")
 	top, prefix, tree, old := lines[0], lines[1], lines[2], filepath.Join(scratch, "old")
 	for _, args := range [][]string{{"read-tree", tree}, {"checkout-index", "--all", "--prefix=" + filepath.ToSlash(old) + "/"}} {
-		if _, err := git(top, args...); err != nil {
+		if _, err := git(top, append([]string{"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"}, args...)...); err != nil {
 			return "", err
 		}
 	}

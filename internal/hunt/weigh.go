@@ -132,6 +132,8 @@ func (q *inquiry) causeOf(c condition, margin time.Duration, rate float64) Cause
 	if q.points != nil {
 		traits = q.s.suspect.traits(q.points)
 	}
+	// A setting is the cause only if it needs no repeats to make the test fail.
+	decisive := rate >= reliable && c.count < 2
 	clocked, concurrent := traits&(inject.ReadsClock|inject.ShortTimer) != 0, traits&inject.Concurrency != 0
 	switch {
 	case c.BeforeSecond > 0:
@@ -144,9 +146,9 @@ func (q *inquiry) causeOf(c condition, margin time.Duration, rate float64) Cause
 		return Order
 	case c.Load.Kind != "" && clocked:
 		return Timing
-	case (c.Load.Kind != "" || (c.Race || c.GOMAXPROCS > 0) && rate < reliable) && concurrent && !clocked:
+	case (c.Load.Kind != "" || (c.Race || c.GOMAXPROCS > 0) && !decisive) && concurrent && !clocked:
 		return Interleaving
-	case c.Zone != "" || (c.GOMAXPROCS > 0 || c.GCPercent > 0 || c.Race) && rate >= reliable:
+	case c.Zone != "" || (c.GOMAXPROCS > 0 || c.GCPercent > 0 || c.Race) && decisive:
 		return Environment
 	case !c.disturbed() && c.count > 1:
 		return Repeat

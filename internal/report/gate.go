@@ -64,6 +64,8 @@ func troubleSection(t *gate.Test, lines int) Section {
 		past := map[string]string{gotest.Pass: "passed", gotest.Fail: "failed", gotest.Skip: "was skipped"}[a.Result]
 		if a.Alone {
 			past += ", without the package's other tests"
+		} else if a.Company {
+			past += ", when it ran again beside another test's retry"
 		}
 		part := text("Attempt %d %s (%.2f s).", i+1, past, a.Seconds)
 		if i > 0 && a.Output != "" && a.Output == t.History[i-1].Output {

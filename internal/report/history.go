@@ -21,7 +21,7 @@ func History(r *history.Result) Document {
 		top := troubled[:min(len(troubled), terminalTests)]
 		ranking := Section{Title: "By red builds", Parts: []Part{
 			{Table: rankingTable(top), TerminalOnly: true}, {Table: rankingTable(troubled[:min(len(troubled), pageTests)]), Detail: true},
-			{Text: "red: runs that the test ended red. retried: runs in which it failed and also passed. The rate is per attempt, and a flaky test's leaves out stretches when it was broken."},
+			{Text: "red: runs that the test ended red. retried: runs in which a retry turned it green. The rate is per attempt, and a flaky test's leaves out stretches when it was broken."},
 		}}
 		if more := len(troubled) - len(top); more > 0 {
 			ranking.add(Part{Text: fmt.Sprintf("%d more have failed; --json and --html list them.", more), TerminalOnly: true})

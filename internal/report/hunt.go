@@ -11,21 +11,27 @@ import (
 const failureLines = 8
 
 // Hunt is the report of a hunt. The go test flags are repeated in its commands.
-func Hunt(r *hunt.Result, goFlags []string) (d Document) {
-	for _, f := range r.Findings {
-		d.Sections = append(d.Sections, findingSection(f, goFlags))
-	}
+func Hunt(r *hunt.Result, goFlags []string) Document {
 	var closing Section
 	if r.Unexplained > 0 {
 		closing.add(nothingFound(r)...)
 	}
-	var notes Part
+	closing.add(huntNotes(r))
+	return Document{Sections: append(findingSections(r, goFlags), closing)}
+}
+
+func huntNotes(r *hunt.Result) (notes Part) {
 	for _, note := range r.Notes {
 		notes.List = append(notes.List, Item{Tag: "note", Text: note})
 	}
-	closing.add(notes)
-	d.Sections = append(d.Sections, closing)
-	return d
+	return notes
+}
+
+func findingSections(r *hunt.Result, goFlags []string) (sections []Section) {
+	for _, f := range r.Findings {
+		sections = append(sections, findingSection(f, goFlags))
+	}
+	return sections
 }
 
 func findingSection(f *hunt.Finding, goFlags []string) Section {
@@ -68,13 +74,13 @@ func nothingFound(r *hunt.Result) []Part {
 	for _, t := range r.Tried {
 		tried.add(t.What, t.Runs)
 	}
-	delays := fmt.Sprintf("Stalls of up to %v were tried at the likeliest of %s reached.", r.MaxStall, count(r.Points, "point"))
+	delays := fmt.Sprintf("Stalls of up to %v were tried at all the likely ones among the %s reached.", r.MaxStall, count(r.Points, "point"))
 	if !r.Swept {
 		delays = fmt.Sprintf("Stalls of up to %v were not tried at every likely point; a larger --budget, or a narrower --run, would go further.", r.MaxStall)
 	}
 	return []Part{
 		{Text: fmt.Sprintf("Nothing found in %s after %.0f s (seed %d).", count(r.Unexplained, "test"), r.Seconds, r.Seed), Table: tried},
-		text("Each passed at least %s, which puts its failure rate on this machine below %s (95%% confidence, if runs are independent). %s",
+		text("At least %s passed, which puts the failure rate on this machine below %s (95%% confidence, if runs are independent). %s",
 			count(r.CleanRuns, "undisturbed run"), stats.Percent(r.High), delays),
 	}
 }
@@ -107,10 +113,21 @@ func Verify(v *hunt.Verified, against string, goFlags []string) Document {
 	if v.Verdict == hunt.Proven {
 		items = append(items, Item{Tag: "bound", Text: fmt.Sprintf("the failure rate is below %s (95%% confidence), on this machine and under this condition only", stats.Percent(v.High))})
 	}
-	d := Document{Sections: []Section{replaySection(&v.Replayed, v.Test+": "+string(v.Verdict), items...)}}
+	var found Document
 	if v.Hunt != nil {
-		d.Sections = append(d.Sections, Section{Parts: []Part{{Text: "A new hunt followed, since a fix can move a bug or only widen a sleep."}}})
-		d.Sections = append(d.Sections, Hunt(v.Hunt, goFlags).Sections...)
+		items = append(items, Item{Tag: "new hunt", Text: huntedAgain(v.Hunt)})
+		found = Document{Sections: append(findingSections(v.Hunt, goFlags), Section{Parts: []Part{huntNotes(v.Hunt)}})}
 	}
-	return d
+	return Document{Sections: append([]Section{replaySection(&v.Replayed, v.Test+": "+string(v.Verdict), items...)}, found.Sections...)}
+}
+
+func huntedAgain(r *hunt.Result) string {
+	if len(r.Findings) > 0 {
+		return "found the failure below; a fix can move a bug, or only widen a sleep"
+	}
+	runs := 0
+	for _, t := range r.Tried {
+		runs += t.Runs
+	}
+	return fmt.Sprintf("found nothing in %s; a sleep or time-out longer than its stalls, %v, is not ruled out", count(runs, "run"), r.MaxStall)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/flakelab/flakelab/internal/gate"
 	"github.com/flakelab/flakelab/internal/gotest"
+	"github.com/flakelab/flakelab/internal/history"
 	"github.com/flakelab/flakelab/internal/signature"
 )
 
@@ -81,7 +82,9 @@ func (s *junitSuite) add(t *gate.Test) {
 		c.Failure, c.Reruns = &junitAttempt{Message: failed[0].Message, Type: "failure", Text: *failed[0].Trace + t.Why}, failed[1:]
 	case gate.Flaky:
 		s.Flakes++
-		c.Flakes = failed
+		if c.Flakes = failed; !t.Allowed {
+			failed[0].Type = history.FailedTheJob
+		}
 	case gate.Skipped:
 		s.Skipped++
 		c.Skipped = &junitAttempt{Message: "skipped: " + cmp.Or(t.Why, strings.TrimSpace(Printable(t.History[0].Output)))}

@@ -8,7 +8,7 @@ import (
 
 func TestNormalise(t *testing.T) {
 	testkit.Equal(t,
-		Normalise("  a.go:12: 2026/01/02 10:11:12 conn 0xc000123 to 127.0.0.1:4312 id=7 took 1m2.5s, 3 left\n"),
+		Normalise("  a.go:12: 2026/01/02 10:11:12 conn 0xc000123 to 127.0.0.1:4312 id=7 took 1m2.5s, \x1b[31m3 left\n"),
 		"a.go:12: <time> conn <address> to <address> id=<id> took <duration>, 3 left")
 }
 
