@@ -59,7 +59,7 @@ every selected test is explained.
 
 Exit status: 0 if it found nothing; 1 if it found a failure.`,
 		Example: `  flakelab hunt ./inbox --run TestDeliver
-  flakelab hunt ./inbox --match 'got 0' --budget 2m -- -tags slow`,
+  flakelab hunt ./inbox --run Deliver --match 'got 0' --budget 2m -- -short`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o, err := flags.parse(cmd, args)
 			if err != nil {
