@@ -90,15 +90,19 @@ func named(name, given string) bool {
 	return given == name || given == word || given == number || given == strings.TrimLeft(number, "0")
 }
 
-// Find returns the exercise that a user has named.
-func Find(given string) (Exercise, error) {
+func find[T any](kind, given string, all []T, nameOf func(T) string) (none T, err error) {
 	var names []string
-	for _, e := range Exercises() {
-		if names = append(names, e.Name); named(e.Name, given) {
-			return e, nil
+	for _, item := range all {
+		if names = append(names, nameOf(item)); named(nameOf(item), given) {
+			return item, nil
 		}
 	}
-	return Exercise{}, fmt.Errorf("unknown exercise %q; the exercises are %s", given, strings.Join(names, ", "))
+	return none, fmt.Errorf("unknown %s %q; the %[1]ss are %[3]s", kind, given, strings.Join(names, ", "))
+}
+
+// Find returns the exercise that a user has named.
+func Find(given string) (Exercise, error) {
+	return find("exercise", given, Exercises(), func(e Exercise) string { return e.Name })
 }
 
 // Lesson is one page of Markdown.
@@ -117,11 +121,5 @@ func Lessons() (all []Lesson) {
 
 // FindLesson returns the lesson that a user has named.
 func FindLesson(given string) (Lesson, error) {
-	var names []string
-	for _, l := range Lessons() {
-		if names = append(names, l.Name); named(l.Name, given) {
-			return l, nil
-		}
-	}
-	return Lesson{}, fmt.Errorf("unknown lesson %q; the lessons are %s", given, strings.Join(names, ", "))
+	return find("lesson", given, Lessons(), func(l Lesson) string { return l.Name })
 }

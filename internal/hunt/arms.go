@@ -119,7 +119,7 @@ func (h *hunter) repeatsFor(c condition, wanted bool) int {
 		return 0
 	}
 	wall, _ := h.expected(condition{tests: c.tests})
-	return min(int(fill/max(wall-h.startUp, fill/most)), most)
+	return min(int(fill/max(wall-startUp, fill/most)), most)
 }
 
 // nextRepeat asks for two runs until a test is known to bear repeating.
@@ -216,7 +216,7 @@ func (h *hunter) nextAimed(n int) (condition, bool) {
 	c := alone(t.name)
 	readings := slices.DeleteFunc(slices.Sorted(maps.Keys(t.reached)), func(i int) bool { return h.points.Points[i].Traits&inject.ReadsClock == 0 })
 	if len(readings) == 0 || n/len(open)%4 == 3 {
-		c.BeforeSecond = Duration(twoFigures(time.Duration(1+h.random.Int64N(int64(h.startUp+t.usual)))) + 100*time.Microsecond)
+		c.BeforeSecond = Duration(twoFigures(time.Duration(1+h.random.Int64N(int64(startUp+t.usual)))) + 100*time.Microsecond)
 		return c, true
 	}
 	point := readings[h.random.IntN(len(readings))]
@@ -228,7 +228,7 @@ func (h *hunter) nextAimed(n int) (condition, bool) {
 // aimed puts a whole second inside a condition's stall, wherever in the test that is.
 func (h *hunter) aimed(c condition) condition {
 	const room = 30 * time.Millisecond // for the start of a process to vary in
-	latest := h.startUp + h.suspects[c.tests[0]].usual
+	latest := startUp + h.suspects[c.tests[0]].usual
 	c = c.stalledFor(twoFigures(min(latest+2*room, h.MaxStall)))
 	c.BeforeSecond = Duration(twoFigures(min(latest+room, 900*time.Millisecond)))
 	return c

@@ -54,10 +54,6 @@ func (h *hunter) control(ctx context.Context) error {
 
 // timeFromSuite shares a run's time among its tests, for those not timed alone.
 func (h *hunter) timeFromSuite(o outcome) {
-	const process = 2 * time.Millisecond // about what starting one takes
-	if h.startUp == 0 {
-		h.startUp = process
-	}
 	var inTests time.Duration
 	elapsed := map[string]time.Duration{}
 	for _, a := range o.run.Attempts {
@@ -66,7 +62,7 @@ func (h *hunter) timeFromSuite(o outcome) {
 	for _, d := range elapsed {
 		inTests += d
 	}
-	unexplained := max(o.exit.Wall-inTests-process, 0) / time.Duration(len(o.tests))
+	unexplained := max(o.exit.Wall-inTests-startUp, 0) / time.Duration(len(o.tests))
 	if o.timedOut() {
 		unexplained = 0
 	}

@@ -19,8 +19,8 @@ type hunter struct {
 	random            *rand.Rand
 	firstBuilt, began time.Time
 	searchEnd         time.Time
-	// startUp is what a process takes with no test; longestRun is the user's -timeout.
-	startUp, longestRun time.Duration
+	// longestRun is the user's -timeout.
+	longestRun time.Duration
 	// firstLimit is for a run of tests whose usual time is not known yet.
 	firstLimit time.Duration
 	report     func()

@@ -11,6 +11,9 @@ import (
 	"github.com/flakelab/flakelab/stats"
 )
 
+// startUp is about what a test process takes with no test in it.
+const startUp = 2 * time.Millisecond
+
 // suspect is what the hunt knows of one test.
 type suspect struct {
 	name string
@@ -150,9 +153,9 @@ func (h *hunter) time(t *suspect, o outcome) {
 	if !o.exit.OK() {
 		n = 1
 	}
-	usual, cpu := max(o.exit.Wall-h.startUp, 0)/n, max(o.exit.CPU-h.startUp, 0)/n
+	usual, cpu := max(o.exit.Wall-startUp, 0)/n, max(o.exit.CPU-startUp, 0)/n
 	// Repeats give the better figure for a test that start-up would drown.
-	if !t.timed || usual < t.usual || t.usual < h.startUp && n > 1 {
+	if !t.timed || usual < t.usual || t.usual < startUp && n > 1 {
 		t.usual, t.cpu = usual, cpu
 	}
 	t.timed = o.exit.OK()
@@ -164,7 +167,7 @@ func (h *hunter) expected(c condition) (wall, cpu time.Duration) {
 		wall, cpu = wall+h.suspects[name].usual, cpu+h.suspects[name].cpu
 	}
 	n := time.Duration(c.repeats())
-	return h.startUp + n*wall + c.stall(), h.startUp + n*cpu
+	return startUp + n*wall + c.stall(), startUp + n*cpu
 }
 
 // hangLimit is the time after which a run counts as hung.

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/flakelab/flakelab/internal/signature"
 )
 
 // absolutePath matches what may be a path: the character before it, its first
@@ -19,7 +21,7 @@ func newScrubber() func(string) string {
 		pattern *regexp.Regexp
 		with    string
 	}
-	rules := []rule{{regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]"), ""}} // a colour code would hide where a path starts
+	rules := []rule{{signature.TerminalEscape, ""}} // a colour code would hide where a path starts
 	if dir, err := os.Getwd(); err == nil && filepath.Dir(dir) != dir {
 		rules = append(rules, rule{regexp.MustCompile(`(^|[^\w./])` + regexp.QuoteMeta(dir) + `([/\\\s:'"]|$)`), "$1.$2"})
 	}

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/flakelab/flakelab/internal/signature"
 )
 
 // Document is a report, before it has a form.
@@ -74,8 +76,6 @@ func count(n int, thing string) string {
 	return strconv.Itoa(n) + " " + thing
 }
 
-var terminalEscape = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
-
 // Printable removes what a terminal would obey rather than show.
 func Printable(s string) string {
 	return strings.Map(func(r rune) rune {
@@ -83,7 +83,7 @@ func Printable(s string) string {
 			return -1
 		}
 		return r
-	}, terminalEscape.ReplaceAllString(s, ""))
+	}, signature.TerminalEscape.ReplaceAllString(s, ""))
 }
 
 var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -7,11 +7,14 @@ import (
 	"strings"
 )
 
+// TerminalEscape matches a colour code or another control sequence.
+var TerminalEscape = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
+
 var varying = []struct {
 	pattern *regexp.Regexp
 	with    string
 }{
-	{regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]"), ""},
+	{TerminalEscape, ""},
 	{regexp.MustCompile(`\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z| ?[-+]\d\d:?\d\d( [A-Z]+)?)?( m=[-+][\d.]+)?|\b\d\d:\d\d:\d\d(\.\d+)?`), "<time>"},
 	{regexp.MustCompile(`\b0x[0-9a-fA-F]+\b`), "<address>"},
 	{regexp.MustCompile(`(\b\d{1,3}(\.\d{1,3}){3}|\[[0-9a-f:]+\]|localhost):\d+`), "<address>"},
