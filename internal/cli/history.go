@@ -7,6 +7,7 @@ import (
 
 	"github.com/flakelab/flakelab/internal/history"
 	"github.com/flakelab/flakelab/internal/report"
+	"github.com/flakelab/flakelab/internal/wholefile"
 )
 
 func historyCommand() *cobra.Command {
@@ -33,7 +34,7 @@ Exit status: 0 whatever the rates; 2 if a file could not be read.`,
 			document := report.History(result)
 			if page != "" {
 				text, unrendered := document.HTML()
-				err = errors.Join(unrendered, report.WriteFile(page, text))
+				err = errors.Join(unrendered, wholefile.Write(page, text))
 			}
 			return errors.Join(err, result.Err(), show(cmd, document, result))
 		},

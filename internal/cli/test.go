@@ -13,6 +13,7 @@ import (
 
 	"github.com/flakelab/flakelab/internal/gate"
 	"github.com/flakelab/flakelab/internal/report"
+	"github.com/flakelab/flakelab/internal/wholefile"
 )
 
 func testCommand() *cobra.Command {
@@ -87,7 +88,7 @@ func runGate(cmd *cobra.Command, o gate.Options, junit string) error {
 	result, err := gate.Run(cmd.Context(), o)
 	if result != nil && junit != "" {
 		text, unencodable := report.JUnit(result)
-		err = errors.Join(err, unencodable, report.WriteFile(junit, text))
+		err = errors.Join(err, unencodable, wholefile.Write(junit, text))
 	}
 	if result != nil {
 		err = errors.Join(err, show(cmd, report.Gate(result, outputLines), result))

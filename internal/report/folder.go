@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/flakelab/flakelab/internal/lab"
+	"github.com/flakelab/flakelab/internal/wholefile"
 )
 
 // Folder is a result folder that this process alone may write. It never
@@ -150,28 +151,11 @@ func (files Files) write(dir string) error {
 		if err := checkOurs(path); err != nil {
 			return err
 		}
-		if err := WriteFile(path, files[name]); err != nil {
+		if err := wholefile.Write(path, files[name]); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// WriteFile replaces a file whole or not at all, and makes its folder if need be.
-func WriteFile(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	// A rename would replace a link or a device instead of writing through it.
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, data, 0o644)
-	}
-	temporary := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
-	defer os.Remove(temporary)
-	if err := os.WriteFile(temporary, data, 0o644); err != nil {
-		return err
-	}
-	return os.Rename(temporary, path)
 }
 
 // Close releases the folder, and removes it if it is new and still empty.
