@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flakelab/flakelab/internal/gotest"
-	"github.com/flakelab/flakelab/internal/report"
+	"github.com/flakelab/flakelab/internal/report/render"
 )
 
 // The exit statuses, which are the same for every command.
@@ -52,7 +52,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, errTestsAtFault):
 		return exitTestsAtFault
 	case err != nil:
-		fmt.Fprintln(stderr, "flakelab:", report.Printable(err.Error()))
+		fmt.Fprintln(stderr, "flakelab:", render.Printable(err.Error()))
 		return exitError
 	default:
 		return exitOK
@@ -130,11 +130,11 @@ func jsonFlag(cmd *cobra.Command) {
 }
 
 // show prints a result in the form that the user asked for.
-func show(cmd *cobra.Command, document report.Document, data any) error {
+func show(cmd *cobra.Command, document render.Document, data any) error {
 	if asJSON, _ := cmd.Flags().GetBool("json"); !asJSON {
 		return document.WriteTerminal(cmd.OutOrStdout())
 	}
-	text, err := report.JSON(data)
+	text, err := render.JSON(data)
 	if err == nil {
 		_, err = cmd.OutOrStdout().Write(text)
 	}

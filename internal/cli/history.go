@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flakelab/flakelab/internal/history"
-	"github.com/flakelab/flakelab/internal/report"
+	"github.com/flakelab/flakelab/internal/report/view"
 	"github.com/flakelab/flakelab/internal/wholefile"
 )
 
@@ -31,7 +31,7 @@ Exit status: 0 whatever the rates; 2 if a file could not be read.`,
 			if finish(); err != nil {
 				return err
 			}
-			document := report.History(result)
+			document := view.History(result)
 			if page != "" {
 				text, unrendered := document.HTML()
 				err = errors.Join(unrendered, wholefile.Write(page, text))

@@ -14,7 +14,7 @@ import (
 
 	"github.com/flakelab/flakelab/internal/gotest"
 	"github.com/flakelab/flakelab/internal/hunt"
-	"github.com/flakelab/flakelab/internal/report"
+	"github.com/flakelab/flakelab/internal/report/view"
 )
 
 // huntFlags are the flags that hunt and verify share.
@@ -81,7 +81,7 @@ Exit status: 0 if it found nothing; 1 if it found a failure.`,
 				return err
 			}
 			_, goFlags := atDash(cmd, args)
-			return conclude(errors.Join(err, show(cmd, report.Hunt(result, goFlags), result)), len(result.Findings) > 0)
+			return conclude(errors.Join(err, show(cmd, view.Hunt(result, goFlags), result)), len(result.Findings) > 0)
 		},
 	}
 	flags.register(cmd, time.Minute)
@@ -126,7 +126,7 @@ applies because its test is skipped or its delay point is not reached.`,
 			if finish(); result == nil {
 				return err
 			}
-			return conclude(errors.Join(err, show(cmd, report.Replay(result), result)), result.Failures > 0 || result.Doubts != nil)
+			return conclude(errors.Join(err, show(cmd, view.Replay(result), result)), result.Failures > 0 || result.Doubts != nil)
 		},
 	}
 	cmd.Flags().IntVar(&runs, "runs", 10, "number of runs, 1 to 1000000")
@@ -173,7 +173,7 @@ Exit status: 0 if proven; 1 if failing or inconclusive.`,
 				return err
 			}
 			_, goFlags := atDash(cmd, args)
-			return conclude(errors.Join(err, show(cmd, report.Verify(result, against, goFlags), result)), result.Verdict != hunt.Proven)
+			return conclude(errors.Join(err, show(cmd, view.Verify(result, against, goFlags), result)), result.Verdict != hunt.Proven)
 		},
 	}
 	cmd.Flags().StringVar(&below, "below", "1%", "`rate` to rule out, from 0.001% to 50%")

@@ -9,7 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flakelab/flakelab/internal/lab"
-	"github.com/flakelab/flakelab/internal/report"
+	"github.com/flakelab/flakelab/internal/report/store"
+	"github.com/flakelab/flakelab/internal/report/view"
 )
 
 func reportCommand() *cobra.Command {
@@ -41,16 +42,16 @@ Exit status: 0 whatever the rates.`,
 			if err := checkNoOtherRun(out, dirs); err != nil {
 				return err
 			}
-			folder, err := report.OpenFolder(out)
+			folder, err := store.OpenFolder(out)
 			if err != nil {
 				return err
 			}
 			defer folder.Close()
 			if len(runs) == 1 {
-				return publish(cmd, folder, report.Lab(runs[0]), runs[0], runs[0].Cells, true)
+				return publish(cmd, folder, view.Lab(runs[0]), runs[0], runs[0].Cells, true)
 			}
 			all := sideBySide(runs, dirs)
-			return publish(cmd, folder, report.Machines(runs), all, all.Cells, true)
+			return publish(cmd, folder, view.Machines(runs), all, all.Cells, true)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "`folder` for the report (default: DIR, or a new dated one\nfor several)")

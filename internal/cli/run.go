@@ -14,7 +14,9 @@ import (
 	"github.com/flakelab/flakelab/experiments"
 	"github.com/flakelab/flakelab/experiments/spec"
 	"github.com/flakelab/flakelab/internal/lab"
-	"github.com/flakelab/flakelab/internal/report"
+	"github.com/flakelab/flakelab/internal/report/render"
+	"github.com/flakelab/flakelab/internal/report/store"
+	"github.com/flakelab/flakelab/internal/report/view"
 	"github.com/flakelab/flakelab/loadgen"
 )
 
@@ -32,7 +34,7 @@ func listCommand() *cobra.Command {
 			for _, e := range experiments.Catalogue {
 				list.Experiments = append(list.Experiments, e.Description)
 			}
-			return show(cmd, report.Catalogue(experiments.Catalogue), list)
+			return show(cmd, view.Catalogue(experiments.Catalogue), list)
 		},
 	}
 	jsonFlag(cmd)
@@ -130,7 +132,7 @@ func (l *labFlags) measure(cmd *cobra.Command, args []string, makePlan func(lab.
 	if err != nil {
 		return err
 	}
-	folder, err := report.OpenFolder(l.out)
+	folder, err := store.OpenFolder(l.out)
 	if err != nil {
 		return err
 	}
@@ -153,7 +155,7 @@ func (l *labFlags) measure(cmd *cobra.Command, args []string, makePlan func(lab.
 	if stopped == nil && !summary.Complete {
 		stopped = errors.New("harness errors left the run incomplete")
 	}
-	return errors.Join(stopped, publish(cmd, folder, report.Lab(summary), summary, summary.Cells, summary.Complete))
+	return errors.Join(stopped, publish(cmd, folder, view.Lab(summary), summary, summary.Cells, summary.Complete))
 }
 
 func summarise(path string) (*lab.Summary, error) {
@@ -170,8 +172,8 @@ func summarise(path string) (*lab.Summary, error) {
 }
 
 // publish writes the files before it prints, so that a closed pipe loses nothing.
-func publish(cmd *cobra.Command, folder *report.Folder, document report.Document, data any, cells []*lab.Result, complete bool) error {
-	files, err := report.LabFiles(document, data, cells)
+func publish(cmd *cobra.Command, folder *store.Folder, document render.Document, data any, cells []*lab.Result, complete bool) error {
+	files, err := store.LabFiles(document, data, cells)
 	if err != nil {
 		return err
 	}

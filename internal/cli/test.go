@@ -12,7 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flakelab/flakelab/internal/gate"
-	"github.com/flakelab/flakelab/internal/report"
+	"github.com/flakelab/flakelab/internal/report/render"
+	"github.com/flakelab/flakelab/internal/report/view"
 	"github.com/flakelab/flakelab/internal/wholefile"
 )
 
@@ -84,23 +85,23 @@ func runGate(cmd *cobra.Command, o gate.Options, junit string) error {
 	}
 	// Whatever the tests print is text, not a command to the runner.
 	fmt.Fprintf(workflow, "::stop-commands::%s\n", token)
-	o.Progress = func(text string) { cmd.PrintErr(report.Printable(text)) }
+	o.Progress = func(text string) { cmd.PrintErr(render.Printable(text)) }
 	result, err := gate.Run(cmd.Context(), o)
 	if result != nil && junit != "" {
-		text, unencodable := report.JUnit(result)
+		text, unencodable := view.JUnit(result)
 		err = errors.Join(err, unencodable, wholefile.Write(junit, text))
 	}
 	if result != nil {
-		err = errors.Join(err, show(cmd, report.Gate(result, outputLines), result))
+		err = errors.Join(err, show(cmd, view.Gate(result, outputLines), result))
 	}
 	if fmt.Fprintf(workflow, "::%s::\n", token); result == nil {
 		return err
 	}
-	fmt.Fprint(workflow, report.Annotations(result))
+	fmt.Fprint(workflow, view.Annotations(result))
 	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
 		summary, unwritable := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
 		if unwritable == nil {
-			_, unwritable = summary.Write(report.StepSummary(result))
+			_, unwritable = summary.Write(view.StepSummary(result))
 			unwritable = errors.Join(unwritable, summary.Close())
 		}
 		err = errors.Join(err, unwritable)

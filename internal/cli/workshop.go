@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flakelab/flakelab/internal/report"
+	"github.com/flakelab/flakelab/internal/report/render"
+	"github.com/flakelab/flakelab/internal/report/view"
 	"github.com/flakelab/flakelab/workshop"
 )
 
@@ -25,7 +26,7 @@ flaky test. It takes about two hours, and needs Go but no network.`,
 			if err != nil && !errors.Is(err, workshop.ErrNoDesk) {
 				return err
 			}
-			return report.Progress(desk).WriteTerminal(cmd.OutOrStdout())
+			return view.Progress(desk).WriteTerminal(cmd.OutOrStdout())
 		},
 	}
 	cmd.AddCommand(initCommand(), lessonCommand(), checkCommand(), hintCommand())
@@ -45,7 +46,7 @@ func initCommand() *cobra.Command {
 			} else if kept > 0 {
 				cmd.Printf("Files that were already there are unchanged (%d).\n", kept)
 			}
-			cmd.Printf("The workshop is ready. Next:\n  %s\n  flakelab workshop\n", report.CommandLine("cd", args[0]))
+			cmd.Printf("The workshop is ready. Next:\n  %s\n  flakelab workshop\n", render.CommandLine("cd", args[0]))
 			return nil
 		},
 	}
@@ -135,7 +136,7 @@ Exit status: 0 if solved; 1 if not.`,
 				}
 				result.Exercises, solved = append(result.Exercises, j), j.Solved
 			}
-			return conclude(show(cmd, report.Judgements(desk, result.Exercises), result), !solved)
+			return conclude(show(cmd, view.Judgements(desk, result.Exercises), result), !solved)
 		},
 	}
 	jsonFlag(cmd)
@@ -161,7 +162,7 @@ func hintCommand() *cobra.Command {
 			if err != nil {
 				return err
 			} else if next < len(e.Hints) {
-				return report.Hint(e, next).WriteTerminal(cmd.OutOrStdout())
+				return view.Hint(e, next).WriteTerminal(cmd.OutOrStdout())
 			}
 			// As Go source, so that it can be pasted or redirected.
 			for name, text := range e.Solution {

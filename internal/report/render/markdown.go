@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"fmt"
@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// marker is how a file shows that flakelab wrote it, and may write it again.
-const marker = "<!-- written by flakelab -->"
+// Marker is how a file shows that flakelab wrote it, and may write it again.
+const Marker = "<!-- written by flakelab -->"
 
 // markup matches what could start a link, a mention, a tag or emphasis.
 var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&#~!@$]|://|www\\.")
@@ -31,7 +31,7 @@ func fenced(language, code string) string {
 
 // Markdown renders a document that refers to its plots by their files.
 func (d Document) Markdown() []byte {
-	b := fmt.Appendf(nil, "%s\n# %s\n\n", marker, escapeMarkdown(d.Title))
+	b := fmt.Appendf(nil, "%s\n# %s\n\n", Marker, escapeMarkdown(d.Title))
 	for _, section := range d.Sections {
 		if section.Title != "" {
 			b = fmt.Appendf(b, "## %s\n\n", escapeMarkdown(section.Title))
@@ -63,7 +63,7 @@ func (p Part) appendMarkdown(b []byte) []byte {
 		}
 	}
 	for _, plot := range p.Plots {
-		b = fmt.Appendf(b, "![%s](%s)\n\n", escapeMarkdown(plot.Title), plot.file())
+		b = fmt.Appendf(b, "![%s](%s)\n\n", escapeMarkdown(plot.Title), plot.File())
 	}
 	if t := p.Table; t != nil {
 		for r, row := range append([][]string{t.Header}, t.Rows...) {

@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/flakelab/flakelab/internal/gate"
+	"github.com/flakelab/flakelab/internal/report/render"
 )
 
 var (
@@ -38,11 +39,12 @@ func Annotations(r *gate.Result) string {
 			}
 			place = fmt.Sprintf("file=%s,line=%s,", commandProperty.Replace(filepath.ToSlash(path)), t.Where[split+1:])
 		}
-		message := fmt.Sprintf("%s: %d of %s failed. %s", t.Package, t.Failures, count(t.Attempts, "attempt"), t.Why)
+		message := fmt.Sprintf("%s: %d of %s failed. %s", t.Package, t.Failures, render.Count(t.Attempts, "attempt"), t.Why)
 		if i := slices.IndexFunc(t.History, func(a gate.Attempt) bool { return a.Output != "" }); i >= 0 {
 			message += "\n" + shorten(t.History[i].Output, lines)
 		}
-		fmt.Fprintf(&b, "::%s %stitle=%s::%s\n", level, place, commandProperty.Replace(troubleTitle(t)), commandData.Replace(Printable(message)))
+		fmt.Fprintf(&b, "::%s %stitle=%s::%s\n",
+			level, place, commandProperty.Replace(troubleTitle(t)), commandData.Replace(render.Printable(message)))
 	}
 	for _, problem := range r.Problems {
 		fmt.Fprintf(&b, "::error::%s\n", commandData.Replace(problem))
@@ -62,5 +64,5 @@ func StepSummary(r *gate.Result) []byte {
 		d.Sections, d.Title = d.Sections[:(len(d.Sections)+1)/2], "flakelab test (the log has the rest)"
 		text = d.Markdown()
 	}
-	return bytes.TrimPrefix(text, []byte(marker+"\n"))
+	return bytes.TrimPrefix(text, []byte(render.Marker+"\n"))
 }

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"image/color"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,27 +25,34 @@ type Plot struct {
 	// Rows makes the y axis a list, from the top; a point's y is then an index.
 	Rows   []string
 	XTicks []float64 // if not set, round numbers
-	Series []series
+	Series []Series
 }
 
-type series struct {
-	name   string
-	shape  shape
-	points []point
+// Series is a set of points that share a style and an entry in the key.
+type Series struct {
+	Name   string
+	Shape  Shape
+	Points []Point
 }
 
-type shape int
+// Shape is how a series is drawn.
+type Shape int
 
+// The shapes.
 const (
-	dots shape = iota
-	dotsAndLine
-	line
-	bars // along x, in rows
-	rule // upright, at the x of the only point
+	Dots Shape = iota
+	DotsAndLine
+	Line
+	Bars // along x, in rows
+	Rule // upright, at the x of the only point
 )
 
-// A point's interval lies along x in a plot with rows, and along y otherwise.
-type point struct{ x, y, low, high float64 }
+// Point is a value with an optional interval from Low to High. The interval lies
+// along x in a plot with rows, and along y otherwise.
+type Point struct{ X, Y, Low, High float64 }
+
+// MaxSeries is the number of series that a plot can tell apart. Beyond it the styles repeat.
+const MaxSeries = 6
 
 // The plot is as wide as a phone, so that its text is legible on one.
 const (
@@ -56,7 +64,7 @@ const (
 // The page replaces each of these by the CSS variable of its name.
 var (
 	ink, faint = color.RGBA{0x1b, 0x1b, 0x1b, 0xff}, color.RGBA{0xd0, 0xd4, 0xd9, 0xff}
-	palette    = []color.RGBA{
+	palette    = [MaxSeries]color.RGBA{
 		{0xc2, 0x4a, 0x00, 0xff}, {0x00, 0x67, 0xa5, 0xff}, {0x00, 0x78, 0x5a, 0xff},
 		{0xa0, 0x45, 0x7f, 0xff}, {0x6b, 0x6b, 0x6b, 0xff}, {0x8a, 0x6d, 0x00, 0xff},
 	}
@@ -64,7 +72,16 @@ var (
 	dashes  = [][]vg.Length{nil, {6, 3}, {1.5, 2.5}, {8, 2, 2, 2}, {3, 3}, {12, 3}}
 )
 
-func (p Plot) file() string { return "plots/" + p.Name + ".svg" }
+// Row returns the index of a row, which it adds if need be.
+func (p *Plot) Row(name string) float64 {
+	if !slices.Contains(p.Rows, name) {
+		p.Rows = append(p.Rows, name)
+	}
+	return float64(slices.Index(p.Rows, name))
+}
+
+// File is the slash-separated path at which Markdown expects the plot's SVG.
+func (p Plot) File() string { return "plots/" + p.Name + ".svg" }
 
 func styles(i int) (draw.GlyphStyle, draw.LineStyle) {
 	i %= len(palette)
@@ -79,27 +96,27 @@ func (p Plot) Plot(c draw.Canvas, chart *plot.Plot) {
 		glyph, stroke := styles(i)
 		solid := draw.LineStyle{Color: stroke.Color, Width: stroke.Width}
 		var path []vg.Point
-		for _, pt := range s.points {
-			at := vg.Point{X: scaleX(pt.x), Y: scaleY(pt.y)}
+		for _, pt := range s.Points {
+			at := vg.Point{X: scaleX(pt.X), Y: scaleY(pt.Y)}
 			if p.Rows != nil {
-				at.Y = scaleY(-pt.y) + p.offset(i)
+				at.Y = scaleY(-pt.Y) + p.offset(i)
 			}
 			path = append(path, at)
 			switch {
-			case s.shape == rule:
+			case s.Shape == Rule:
 				c.StrokeLine2(stroke, at.X, c.Min.Y, at.X, c.Max.Y)
-			case s.shape == bars:
+			case s.Shape == Bars:
 				c.StrokeLine2(draw.LineStyle{Color: stroke.Color, Width: 8}, scaleX(0), at.Y, at.X, at.Y)
-			case pt.high > pt.low && p.Rows != nil:
-				c.StrokeLine2(solid, scaleX(pt.low), at.Y, scaleX(pt.high), at.Y)
-			case pt.high > pt.low:
-				c.StrokeLine2(solid, at.X, scaleY(pt.low), at.X, scaleY(pt.high))
+			case pt.High > pt.Low && p.Rows != nil:
+				c.StrokeLine2(solid, scaleX(pt.Low), at.Y, scaleX(pt.High), at.Y)
+			case pt.High > pt.Low:
+				c.StrokeLine2(solid, at.X, scaleY(pt.Low), at.X, scaleY(pt.High))
 			}
-			if s.shape == dots || s.shape == dotsAndLine {
+			if s.Shape == Dots || s.Shape == DotsAndLine {
 				c.DrawGlyphNoClip(glyph, at)
 			}
 		}
-		if s.shape == line || s.shape == dotsAndLine {
+		if s.Shape == Line || s.Shape == DotsAndLine {
 			c.StrokeLines(stroke, path)
 		}
 	}
@@ -108,7 +125,7 @@ func (p Plot) Plot(c draw.Canvas, chart *plot.Plot) {
 // lanes is the number of series that share each row.
 func (p Plot) lanes() (n int) {
 	for _, s := range p.Series {
-		if s.shape != rule {
+		if s.Shape != Rule {
 			n++
 		}
 	}
@@ -120,10 +137,10 @@ func (p Plot) offset(lane int) vg.Length { return (vg.Length(p.lanes()-1)/2 - vg
 // DataRange starts both axes at zero, so that no difference looks bigger than it is.
 func (p Plot) DataRange() (xmin, xmax, ymin, ymax float64) {
 	for _, s := range p.Series {
-		for _, pt := range s.points {
-			xmax, ymax = max(xmax, pt.x), max(ymax, pt.y, pt.high)
+		for _, pt := range s.Points {
+			xmax, ymax = max(xmax, pt.X), max(ymax, pt.Y, pt.High)
 			if p.Rows != nil {
-				xmax = max(xmax, pt.high)
+				xmax = max(xmax, pt.High)
 			}
 		}
 	}
@@ -205,7 +222,7 @@ func (p Plot) draw() string {
 func (p Plot) layOutKey(style draw.TextStyle) (places []vg.Point, height vg.Length) {
 	at := vg.Point{X: 6, Y: 10}
 	for _, s := range p.Series {
-		width := 40 + style.Width(s.name)
+		width := 40 + style.Width(s.Name)
 		if at.X > 6 && at.X+width > plotWidth {
 			at = vg.Point{X: 6, Y: at.Y + lineStep}
 		}
@@ -220,16 +237,16 @@ func (p Plot) drawKey(c draw.Canvas, places []vg.Point, style draw.TextStyle) {
 	for i, s := range p.Series {
 		glyph, stroke := styles(i)
 		x, y := places[i].X, c.Max.Y-places[i].Y
-		if s.shape == bars {
+		if s.Shape == Bars {
 			stroke = draw.LineStyle{Color: stroke.Color, Width: 8}
 		}
-		if s.shape != dots {
+		if s.Shape != Dots {
 			c.StrokeLine2(stroke, x, y, x+22, y)
 		}
-		if s.shape == dots || s.shape == dotsAndLine {
+		if s.Shape == Dots || s.Shape == DotsAndLine {
 			c.DrawGlyph(glyph, vg.Point{X: x + 11, Y: y})
 		}
-		c.FillText(style, vg.Point{X: x + 26, Y: y}, s.name)
+		c.FillText(style, vg.Point{X: x + 26, Y: y}, s.Name)
 	}
 }
 
@@ -238,17 +255,18 @@ var (
 	svgFont    = regexp.MustCompile(`\s*style="font-family:[^"]*"`)
 )
 
-// svg moves the font, which the library repeats on every label, to the root.
-func (p Plot) svg(attributes, background string) string {
+// svgElement moves the font, which the library repeats on every label, to the root.
+func (p Plot) svgElement(attributes, background string) string {
 	drawn := p.draw()
 	prelude := svgPrelude.FindStringSubmatch(drawn)
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" %s %s role="img" font-family="Liberation Sans,Arial,Helvetica,sans-serif" font-size="%v"><title>%s</title>%s%s`,
 		prelude[1], attributes, fontSize, html.EscapeString(p.Title), background, svgFont.ReplaceAllString(drawn[len(prelude[0]):], ""))
 }
 
-// fileSVG has its own white ground, to be legible on any page that embeds it.
-func (p Plot) fileSVG() []byte {
-	return []byte(marker + "\n" + p.svg(`width="540" fill="`+hex(ink)+`"`, `<rect width="100%" height="100%" fill="#fff"/>`))
+// SVG renders the plot as a file. It has its own white ground, to be legible on
+// any page that embeds it.
+func (p Plot) SVG() []byte {
+	return []byte(Marker + "\n" + p.svgElement(`width="540" fill="`+hex(ink)+`"`, `<rect width="100%" height="100%" fill="#fff"/>`))
 }
 
 // inlineSVG follows the page's colours.
@@ -257,7 +275,7 @@ func (p Plot) inlineSVG() string {
 	for i, c := range palette {
 		variables = append(variables, ":"+hex(c), fmt.Sprintf(":var(--s%d)", i))
 	}
-	return strings.NewReplacer(variables...).Replace(p.svg(`fill="currentColor"`, ""))
+	return strings.NewReplacer(variables...).Replace(p.svgElement(`fill="currentColor"`, ""))
 }
 
 func hex(c color.RGBA) string { return fmt.Sprintf("#%02X%02X%02X", c.R, c.G, c.B) }

@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/flakelab/flakelab/internal/lab"
 	"github.com/flakelab/flakelab/internal/proc"
+	"github.com/flakelab/flakelab/internal/report/render"
 	"github.com/flakelab/flakelab/internal/testkit"
 )
 
@@ -21,7 +22,7 @@ func TestMain(m *testing.M) {
 
 // layout returns what a browser finds wrong with pages, at a phone's width and
 // a projector's. Frames are used because a window cannot be as narrow as a phone.
-func layout(t *testing.T, documents ...Document) string {
+func layout(t *testing.T, documents ...render.Document) string {
 	t.Helper()
 	browser, err := exec.LookPath("chromium")
 	if err != nil {
@@ -56,10 +57,13 @@ func layout(t *testing.T, documents ...Document) string {
 }
 
 func TestPagesInABrowser(t *testing.T) {
-	full, small := summaryOf(t, "../../results/blocks.jsonl"), summaryOf(t, "testdata/format1.jsonl")
+	full, small := summaryOf(t, fullRecord), summaryOf(t, smallRecord)
 	full.Label, small.Label = "desk", "a laptop whose name is as long as may be"
 	testkit.Equal(t, layout(t, Lab(full), Lab(small), Machines([]*lab.Summary{full, small})), "layout is sound")
 
-	tooWide := Plot{Title: "x", X: strings.Repeat("long ", 40), Series: []series{{points: []point{{x: 1, y: 1}}}}}
-	testkit.Contains(t, layout(t, Document{Sections: []Section{{Parts: []Part{{Plots: []Plot{tooWide}}}}}}), "clipped label")
+	tooWide := render.Plot{
+		Title: "x", X: strings.Repeat("long ", 40), Series: []render.Series{{Points: []render.Point{{X: 1, Y: 1}}}},
+	}
+	section := render.Section{Parts: []render.Part{{Plots: []render.Plot{tooWide}}}}
+	testkit.Contains(t, layout(t, render.Document{Sections: []render.Section{section}}), "clipped label")
 }

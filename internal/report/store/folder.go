@@ -1,4 +1,6 @@
-package report
+// Package store keeps result folders: it locks one, holds the record of a run
+// in it, and publishes the files of a report there.
+package store
 
 import (
 	"bytes"
@@ -16,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/flakelab/flakelab/internal/lab"
+	"github.com/flakelab/flakelab/internal/report/render"
 	"github.com/flakelab/flakelab/internal/wholefile"
 )
 
@@ -82,7 +85,7 @@ func (f *Folder) acquire() error {
 	return nil
 }
 
-var ourFirstBytes = regexp.MustCompile(marker + `|"format": ?\d+,\s*"flakelab":|` + csvHeader[:40])
+var ourFirstBytes = regexp.MustCompile(render.Marker + `|"format": ?\d+,\s*"flakelab":|` + csvHeader[:40])
 
 func checkOurs(path string) error {
 	file, err := os.Open(path)
@@ -142,7 +145,8 @@ func (files Files) write(dir string) error {
 	old, _ := os.ReadDir(filepath.Join(dir, "plots"))
 	for _, entry := range old {
 		path := filepath.Join(dir, "plots", entry.Name())
-		if text, _ := os.ReadFile(path); bytes.HasPrefix(text, []byte(marker)) && files["plots/"+entry.Name()] == nil {
+		text, _ := os.ReadFile(path)
+		if bytes.HasPrefix(text, []byte(render.Marker)) && files["plots/"+entry.Name()] == nil {
 			_ = os.Remove(path)
 		}
 	}

@@ -1,4 +1,4 @@
-package report
+package store
 
 import (
 	"encoding/csv"
@@ -8,10 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/olekukonko/tablewriter/pkg/twwidth"
-	"pgregory.net/rapid"
-
 	"github.com/flakelab/flakelab/internal/lab"
+	"github.com/flakelab/flakelab/internal/report/render"
+	"github.com/flakelab/flakelab/internal/report/view"
 	"github.com/flakelab/flakelab/internal/testkit"
 )
 
@@ -24,7 +23,7 @@ func summaryOf(t *testing.T, path string) *lab.Summary {
 
 func filesOf(t *testing.T, s *lab.Summary) Files {
 	t.Helper()
-	files, err := LabFiles(Lab(s), s, s.Cells)
+	files, err := LabFiles(view.Lab(s), s, s.Cells)
 	testkit.Must(t, err)
 	return files
 }
@@ -46,7 +45,7 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 }
 
 func TestTheCommittedResults(t *testing.T) {
-	const record = "../../results/blocks.jsonl"
+	const record = "../../../results/blocks.jsonl"
 	s := summaryOf(t, record)
 	files, size := filesOf(t, s), len(testkit.Read(t, record))
 	testkit.Equal(t, filesOf(t, summaryOf(t, record)), files)
@@ -56,33 +55,6 @@ func TestTheCommittedResults(t *testing.T) {
 	if size > 2_000_000 || !s.Complete {
 		t.Errorf("results/ has %d bytes; complete: %v", size, s.Complete)
 	}
-	for _, d := range []Document{Lab(s), Machines([]*lab.Summary{s, s})} {
-		var text strings.Builder
-		testkit.Must(t, d.WriteTerminal(&text))
-		wantNarrow(t, text.String())
-	}
-}
-
-func wantNarrow(t interface{ Errorf(string, ...any) }, text string) {
-	for line := range strings.SplitSeq(text, "\n") {
-		if twwidth.Width(line) > columns {
-			t.Errorf("wider than %d columns: %s", columns, line)
-		}
-	}
-}
-
-func TestTablesFitAndLoseNothing(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		cells := rapid.SliceOfN(rapid.StringMatching(`[a-c治 ]{0,70}`), 2, 8).Draw(t, "cells")
-		table := Table{Header: make([]string, len(cells)), Numeric: rapid.IntRange(0, len(cells)).Draw(t, "numeric"), Rows: [][]string{cells}}
-		text := table.terminal()
-		wantNarrow(t, text)
-		for _, letter := range []string{"a", "治"} {
-			if strings.Count(text, letter) != strings.Count(strings.Join(cells, ""), letter) {
-				t.Fatalf("some %q are lost:\n%s", letter, text)
-			}
-		}
-	})
 }
 
 func TestUsersTextStaysText(t *testing.T) {
@@ -93,14 +65,13 @@ func TestUsersTextStaysText(t *testing.T) {
 	files := filesOf(t, s)
 	testkit.Contains(t, string(files["summary.csv"]), ",'=cmd|")
 	testkit.Contains(t, string(files["README.md"]), `=cmd\|\<script\>x\</script\> \[a\](http:/\/b)`, "``````go\n=cmd|")
-	page, err := Machines([]*lab.Summary{s}).HTML()
+	page, err := view.Machines([]*lab.Summary{s}).HTML()
 	testkit.Must(t, err)
 	var terminal strings.Builder
-	testkit.Must(t, Lab(s).WriteTerminal(&terminal))
+	testkit.Must(t, view.Lab(s).WriteTerminal(&terminal))
 	if strings.Contains(string(files["index.html"])+string(page), "<script") || strings.Contains(terminal.String(), "\x1b") {
 		t.Error("markup or an escape sequence got through")
 	}
-	testkit.Equal(t, CommandLine("a/b", "it's $HOME", ""), `a/b 'it'\''s $HOME' ''`)
 }
 
 func TestOnlyACompleteRunReplacesAResult(t *testing.T) {
@@ -115,7 +86,8 @@ func TestOnlyACompleteRunReplacesAResult(t *testing.T) {
 		testkit.Must(t, err)
 		fmt.Fprintf(record, `{"format":1,"flakelab":%q}`, name)
 		testkit.Must(t, record.Close())
-		where, err := f.Publish(Files{"README.md": []byte(marker + name), "plots/" + name + ".svg": []byte(marker)}, complete)
+		files := Files{"README.md": []byte(render.Marker + name), "plots/" + name + ".svg": []byte(render.Marker)}
+		where, err := f.Publish(files, complete)
 		testkit.Must(t, err)
 		return where
 	}

@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"fmt"
@@ -6,30 +6,33 @@ import (
 
 	"github.com/flakelab/flakelab/internal/gate"
 	"github.com/flakelab/flakelab/internal/gotest"
+	"github.com/flakelab/flakelab/internal/report/render"
 )
 
 // Gate is the report of a CI job. Each attempt's output is cut to so many lines.
-func Gate(r *gate.Result, lines int) Document {
-	d := Document{Title: "flakelab test"}
-	var quarantined Part
+func Gate(r *gate.Result, lines int) render.Document {
+	d := render.Document{Title: "flakelab test"}
+	var quarantined render.Part
 	for _, t := range r.Tests {
 		switch t.Verdict {
 		case gate.Failed, gate.Flaky:
 			d.Sections = append(d.Sections, troubleSection(t, lines))
 		case gate.Quarantined:
 			quarantined.Heading = "In quarantine, and not run"
-			quarantined.List = append(quarantined.List, Item{Text: fmt.Sprintf("%s (%s): %s", t.Test, t.Where, t.Why)})
+			quarantined.List = append(quarantined.List, render.Item{
+				Text: fmt.Sprintf("%s (%s): %s", t.Test, t.Where, t.Why),
+			})
 		case gate.Passed, gate.Skipped:
 		}
 	}
-	var remarks Part
+	var remarks render.Part
 	for _, note := range r.Notes {
-		remarks.List = append(remarks.List, Item{Tag: "note", Text: note})
+		remarks.List = append(remarks.List, render.Item{Tag: "note", Text: note})
 	}
 	for _, problem := range r.Problems {
-		remarks.List = append(remarks.List, Item{Tag: "problem", Text: problem})
+		remarks.List = append(remarks.List, render.Item{Tag: "problem", Text: problem})
 	}
-	d.Sections = append(d.Sections, Section{Parts: []Part{quarantined, remarks, {Text: gateSummary(r)}}})
+	d.Sections = append(d.Sections, render.Section{Parts: []render.Part{quarantined, remarks, {Text: gateSummary(r)}}})
 	return d
 }
 
@@ -41,7 +44,8 @@ func gateSummary(r *gate.Result) string {
 		}
 	}
 	word := map[bool]string{true: "PASS", false: "FAIL"}[r.Green]
-	return fmt.Sprintf("%s: %s; %s retried; %.1f s", word, strings.Join(counts, ", "), count(r.Retried, "attempt"), r.Seconds)
+	return fmt.Sprintf("%s: %s; %s retried; %.1f s",
+		word, strings.Join(counts, ", "), render.Count(r.Retried, "attempt"), r.Seconds)
 }
 
 func troubleTitle(t *gate.Test) string {
@@ -51,15 +55,15 @@ func troubleTitle(t *gate.Test) string {
 	return t.Test + ": " + string(t.Verdict)
 }
 
-func troubleSection(t *gate.Test, lines int) Section {
-	about := Part{List: []Item{{Tag: "package", Text: t.Package, Verbatim: true}}}
+func troubleSection(t *gate.Test, lines int) render.Section {
+	about := render.Part{List: []render.Item{{Tag: "package", Text: t.Package, Verbatim: true}}}
 	if t.Why != "" {
-		about.List = append(about.List, Item{Tag: "why", Text: t.Why})
+		about.List = append(about.List, render.Item{Tag: "why", Text: t.Why})
 	}
 	if t.Hunt != nil {
-		about.List = append(about.List, Item{Tag: "hunt", Text: CommandLine(t.Hunt...), Verbatim: true})
+		about.List = append(about.List, render.Item{Tag: "hunt", Text: render.CommandLine(t.Hunt...), Verbatim: true})
 	}
-	section := Section{Title: troubleTitle(t), Parts: []Part{about}}
+	section := render.Section{Title: troubleTitle(t), Parts: []render.Part{about}}
 	for i, a := range t.History {
 		past := map[string]string{gotest.Pass: "passed", gotest.Fail: "failed", gotest.Skip: "was skipped"}[a.Result]
 		if a.Alone {
@@ -67,13 +71,13 @@ func troubleSection(t *gate.Test, lines int) Section {
 		} else if a.Company {
 			past += ", when it ran again beside another test's retry"
 		}
-		part := text("Attempt %d %s (%.2f s).", i+1, past, a.Seconds)
+		part := render.Text("Attempt %d %s (%.2f s).", i+1, past, a.Seconds)
 		if i > 0 && a.Output != "" && a.Output == t.History[i-1].Output {
 			part.Text += " It printed the same."
 		} else if a.Output != "" {
-			part.Code = []Code{{Text: shorten(a.Output, lines)}}
+			part.Code = []render.Code{{Text: shorten(a.Output, lines)}}
 		}
-		section.add(part)
+		section.Add(part)
 	}
 	return section
 }

@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"github.com/flakelab/flakelab/internal/gate"
 	"github.com/flakelab/flakelab/internal/gotest"
 	"github.com/flakelab/flakelab/internal/history"
+	"github.com/flakelab/flakelab/internal/report/render"
 	"github.com/flakelab/flakelab/internal/signature"
 )
 
@@ -72,7 +73,7 @@ func (s *junitSuite) add(t *gate.Test) {
 		if i == 0 || a.Result == gotest.Pass {
 			c.Time = seconds(a.Seconds)
 		}
-		if output := Printable(a.Output); a.Result == gotest.Fail {
+		if output := render.Printable(a.Output); a.Result == gotest.Fail {
 			failed = append(failed, junitAttempt{Message: cmp.Or(signature.Of(output), t.Why, "failed"), Type: "failure", Trace: &output})
 		}
 	}
@@ -87,7 +88,8 @@ func (s *junitSuite) add(t *gate.Test) {
 		}
 	case gate.Skipped:
 		s.Skipped++
-		c.Skipped = &junitAttempt{Message: "skipped: " + cmp.Or(t.Why, strings.TrimSpace(Printable(t.History[0].Output)))}
+		output := strings.TrimSpace(render.Printable(t.History[0].Output))
+		c.Skipped = &junitAttempt{Message: "skipped: " + cmp.Or(t.Why, output)}
 	case gate.Quarantined:
 		s.Skipped++
 		c.Skipped = &junitAttempt{Message: "quarantined: " + t.Why}

@@ -1,13 +1,13 @@
-package report
+package store
 
 import (
 	"bytes"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/flakelab/flakelab/internal/lab"
+	"github.com/flakelab/flakelab/internal/report/render"
 )
 
 // Files holds a result folder's contents, by slash-separated path.
@@ -17,12 +17,12 @@ const csvHeader = "experiment,variant,load,gomaxprocs,blocks,trials,failures,rat
 
 // LabFiles renders a document, and the data behind it, into files. The same
 // input always gives the same bytes.
-func LabFiles(d Document, data any, cells []*lab.Result) (Files, error) {
+func LabFiles(d render.Document, data any, cells []*lab.Result) (Files, error) {
 	page, err := d.HTML()
 	if err != nil {
 		return nil, err
 	}
-	summary, err := JSON(data)
+	summary, err := render.JSON(data)
 	if err != nil {
 		return nil, err
 	}
@@ -30,17 +30,11 @@ func LabFiles(d Document, data any, cells []*lab.Result) (Files, error) {
 	for _, section := range d.Sections {
 		for _, part := range section.Parts {
 			for _, plot := range part.Plots {
-				files[plot.file()] = plot.fileSVG()
+				files[plot.File()] = plot.SVG()
 			}
 		}
 	}
 	return files, nil
-}
-
-// JSON is the one way in which results are written as JSON.
-func JSON(data any) ([]byte, error) {
-	text, err := json.MarshalIndent(data, "", " ")
-	return append(text, '\n'), err
 }
 
 func cellsCSV(cells []*lab.Result) []byte {

@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"fmt"
@@ -9,13 +9,14 @@ import (
 
 	"github.com/flakelab/flakelab/experiments/spec"
 	"github.com/flakelab/flakelab/internal/lab"
+	"github.com/flakelab/flakelab/internal/report/render"
 	"github.com/flakelab/flakelab/loadgen"
 	"github.com/flakelab/flakelab/stats"
 )
 
 // Lab is the report of one run of experiments, or of a measured command.
-func Lab(s *lab.Summary) Document {
-	d := Document{Title: "Why tests flake: a flakelab run", Sections: []Section{findings(s)}}
+func Lab(s *lab.Summary) render.Document {
+	d := render.Document{Title: "Why tests flake: a flakelab run", Sections: []render.Section{findings(s)}}
 	if s.Label != "" {
 		d.Title += " on " + s.Label
 	}
@@ -26,33 +27,37 @@ func Lab(s *lab.Summary) Document {
 	return d
 }
 
-func findings(s *lab.Summary) Section {
-	list := Part{Detail: true, List: shortfalls(s)}
+func findings(s *lab.Summary) render.Section {
+	list := render.Part{Detail: true, List: shortfalls(s)}
 	verdicts := map[lab.Verdict]int{}
 	for _, e := range s.Experiments {
-		list.List = append(list.List, Item{Tag: e.Name, Text: plainWords(e)})
+		list.List = append(list.List, render.Item{Tag: e.Name, Text: plainWords(e)})
 		for _, f := range e.Findings {
 			verdicts[f.Verdict]++
 		}
 	}
-	section := Section{Title: "Findings", Parts: []Part{list}}
+	section := render.Section{Title: "Findings", Parts: []render.Part{list}}
 	if len(verdicts) > 0 {
-		section.add(Part{Detail: true, Text: fmt.Sprintf("Expectations, declared beforehand and tested on this run: %d confirmed, %d contradicted, %d inconclusive.",
+		section.Add(render.Part{Detail: true, Text: fmt.Sprintf(
+			"Expectations, declared beforehand and tested on this run: %d confirmed, %d contradicted, %d inconclusive.",
 			verdicts[lab.Confirmed], verdicts[lab.Contradicted], verdicts[lab.Inconclusive])})
 	}
-	section.add(Part{Detail: true, Heading: "Reading the tables", Text: legend})
+	section.Add(render.Part{Detail: true, Heading: "Reading the tables", Text: legend})
 	return section
 }
 
-func shortfalls(s *lab.Summary) (items []Item) {
+func shortfalls(s *lab.Summary) (items []render.Item) {
 	if !s.Complete {
-		items = append(items, Item{Tag: "incomplete", Text: "Not every planned trial ran. The tables show those that did."})
+		items = append(items, render.Item{
+			Tag:  "incomplete",
+			Text: "Not every planned trial ran. The tables show those that did.",
+		})
 	}
 	if s.CutOff {
-		items = append(items, Item{Tag: "cut off", Text: "The record's last line is not whole and is left out."})
+		items = append(items, render.Item{Tag: "cut off", Text: "The record's last line is not whole and is left out."})
 	}
 	for _, reason := range s.Skipped {
-		items = append(items, Item{Tag: "skipped", Text: reason + "."})
+		items = append(items, render.Item{Tag: "skipped", Text: reason + "."})
 	}
 	return items
 }
@@ -117,21 +122,25 @@ func loadEffects(e lab.Experiment, results []*lab.Result) (sentences []string) {
 	return sentences
 }
 
-func experimentSection(e lab.Experiment, m loadgen.Machine) Section {
-	section := Section{Title: e.Name}
-	table := func(heading string, t *Table, detail bool) {
+func experimentSection(e lab.Experiment, m loadgen.Machine) render.Section {
+	section := render.Section{Title: e.Name}
+	table := func(heading string, t *render.Table, detail bool) {
 		if len(t.Rows) > 0 {
-			section.add(Part{Heading: heading, Table: t, Detail: detail})
+			section.Add(render.Part{Heading: heading, Table: t, Detail: detail})
 		}
 	}
 	isCommand := e.Name == lab.CommandExperiment
-	section.add(Part{Text: e.Subject.Question}, Part{Code: sources(e.Subject), Detail: true}, Part{Plots: experimentPlots(e, m)})
+	section.Add(
+		render.Part{Text: e.Subject.Question},
+		render.Part{Code: sources(e.Subject), Detail: true},
+		render.Part{Plots: experimentPlots(e, m)},
+	)
 	table("", rateTable(e.Results, false), false)
-	verdicts := Part{List: warnings(e)}
+	verdicts := render.Part{List: warnings(e)}
 	for _, f := range e.Findings {
-		verdicts.List = append(verdicts.List, Item{Tag: string(f.Verdict), Text: f.Statement + ": " + f.Evidence})
+		verdicts.List = append(verdicts.List, render.Item{Tag: string(f.Verdict), Text: f.Statement + ": " + f.Evidence})
 	}
-	section.add(verdicts)
+	section.Add(verdicts)
 
 	// No expectation speaks of the rarer loads, so their comparison is shown.
 	rareLoad := slices.ContainsFunc(e.Results, func(r *lab.Result) bool {
@@ -143,17 +152,17 @@ func experimentSection(e lab.Experiment, m loadgen.Machine) Section {
 	table("Mean time of a trial", timeTable(e), false)
 	table("What retries did", funnelTable(e), false)
 	table("Log lines", lineTable(e), false)
-	section.add(Part{List: tellingLines(e)})
+	section.Add(render.Part{List: tellingLines(e)})
 	if isCommand {
-		section.add(Part{Text: plainWords(e), TerminalOnly: true})
-		section.add(samples(e)...)
+		section.Add(render.Part{Text: plainWords(e), TerminalOnly: true})
+		section.Add(samples(e)...)
 	}
 	if published := e.Subject.Published; published != nil {
-		section.add(Part{Detail: true, Heading: "Beside the published JVM figures", Table: publishedTable(e)},
-			Part{Detail: true, Text: published.Differs + " Source: " + published.Credit + "."})
+		section.Add(render.Part{Detail: true, Heading: "Beside the published JVM figures", Table: publishedTable(e)},
+			render.Part{Detail: true, Text: published.Differs + " Source: " + published.Credit + "."})
 	}
 	if e.Subject.Remedy != "" {
-		section.add(Part{Detail: true, Heading: "Remedy", List: []Item{
+		section.Add(render.Part{Detail: true, Heading: "Remedy", List: []render.Item{
 			{Tag: "Layer:", Text: string(e.Subject.Layer) + "."}, {Tag: "Recognise it:", Text: e.Subject.Recognise}, {Tag: "Fix it:", Text: e.Subject.Remedy},
 		}})
 	}
@@ -161,58 +170,51 @@ func experimentSection(e lab.Experiment, m loadgen.Machine) Section {
 }
 
 // samples shows the first failure's end on the terminal, and all in the files.
-func samples(e lab.Experiment) (parts []Part) {
-	var all []Code
+func samples(e lab.Experiment) (parts []render.Part) {
+	var all []render.Code
 	for _, r := range e.Results {
 		for _, sample := range r.Samples {
-			all = append(all, Code{r.Condition.String(), sample})
+			all = append(all, render.Code{Caption: r.Condition.String(), Text: sample})
 		}
 	}
 	if all == nil {
 		return nil
 	}
-	return []Part{
-		{Heading: "The first failure", TerminalOnly: true, Code: []Code{{all[0].Caption, shorten(all[0].Text, 12)}}},
+	return []render.Part{
+		{Heading: "The first failure", TerminalOnly: true, Code: []render.Code{
+			{Caption: all[0].Caption, Text: shorten(all[0].Text, 12)},
+		}},
 		{Heading: "The first failures in each condition", Code: all, Detail: true},
 	}
-}
-
-// shorten keeps the first and the last lines of a text.
-func shorten(s string, limit int) string {
-	lines := strings.Split(strings.TrimRight(s, "\n"), "\n")
-	if len(lines) > limit {
-		gap := fmt.Sprintf("[%d more lines]", len(lines)-limit+1)
-		lines = slices.Concat(lines[:limit/2], []string{gap}, lines[len(lines)-(limit-limit/2-1):])
-	}
-	return strings.Join(lines, "\n")
 }
 
 var goPreamble = regexp.MustCompile(`\Apackage \w+\s+(import (\([^)]*\)|"[^"]*")\s+)?`)
 
 // sources returns the variants, then what they share, without their imports.
-func sources(subject lab.Subject) (code []Code) {
+func sources(subject lab.Subject) (code []render.Code) {
 	rank := func(s lab.Source) int {
 		n := len(spec.Variants)
 		return (slices.Index(spec.Variants, spec.Variant(strings.TrimSuffix(s.Name, ".go"))) + n + 1) % (n + 1)
 	}
 	for _, s := range slices.SortedStableFunc(slices.Values(subject.Sources), func(a, b lab.Source) int { return rank(a) - rank(b) }) {
-		code = append(code, Code{s.Name, goPreamble.ReplaceAllString(s.Text, "")})
+		code = append(code, render.Code{Caption: s.Name, Text: goPreamble.ReplaceAllString(s.Text, "")})
 	}
 	return code
 }
 
 func describeMachine(m loadgen.Machine) string {
-	return fmt.Sprintf("%s, %s, %.0f GiB, %s/%s, %s", count(m.UsableCPUs, "usable CPU"), m.CPU, float64(m.MemoryMiB)/1024, m.OS, m.Arch, m.Go)
+	return fmt.Sprintf("%s, %s, %.0f GiB, %s/%s, %s",
+		render.Count(m.UsableCPUs, "usable CPU"), m.CPU, float64(m.MemoryMiB)/1024, m.OS, m.Arch, m.Go)
 }
 
-func aboutSection(s *lab.Summary) Section {
+func aboutSection(s *lab.Summary) render.Section {
 	inside := 0.0
 	for _, r := range s.Cells {
 		inside += r.Seconds
 	}
-	return Section{Title: "This run", Parts: []Part{
-		{List: append([]Item{
-			{Tag: "command", Text: CommandLine(s.Command...)},
+	return render.Section{Title: "This run", Parts: []render.Part{
+		{List: append([]render.Item{
+			{Tag: "command", Text: render.CommandLine(s.Command...)},
 			{Tag: "seed", Text: fmt.Sprint(s.Seed)},
 			{Tag: "machine", Text: describeMachine(s.Machine)},
 			{Tag: "time", Text: fmt.Sprintf("%s; %.1f s, %.1f s of it inside trials; flakelab %s", s.Started.Format(time.DateOnly), s.Seconds, inside, s.Flakelab)},
@@ -223,11 +225,12 @@ func aboutSection(s *lab.Summary) Section {
 }
 
 // Catalogue lists experiments.
-func Catalogue(all []spec.Experiment) (d Document) {
+func Catalogue(all []spec.Experiment) (d render.Document) {
 	for _, e := range all {
-		d.Sections = append(d.Sections, Section{Title: e.Name, Parts: []Part{{Text: e.Question, List: []Item{
+		about := render.Part{Text: e.Question, List: []render.Item{
 			{Tag: "layer", Text: string(e.Layer)}, {Tag: "recognise", Text: e.Recognise}, {Tag: "remedy", Text: e.Remedy},
-		}}}})
+		}}
+		d.Sections = append(d.Sections, render.Section{Title: e.Name, Parts: []render.Part{about}})
 	}
 	return d
 }

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"bytes"
@@ -21,7 +21,7 @@ var page = sync.OnceValue(func() *template.Template {
 // HTML renders a document as one page that needs no other file and no script.
 func (d Document) HTML() ([]byte, error) {
 	// html/template drops comments, so the marker is written here.
-	b := bytes.NewBufferString("<!doctype html>\n" + marker + "\n")
+	b := bytes.NewBufferString("<!doctype html>\n" + Marker + "\n")
 	err := page().Execute(b, d)
 	return b.Bytes(), err
 }

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"bytes"
@@ -150,14 +150,14 @@ func (t *Table) fitted() [][]string {
 	folded := make([][]string, len(rows))
 	for r, row := range rows {
 		for i, cell := range row {
-			folded[r] = append(folded[r], fold(Printable(cell), widths[i]))
+			folded[r] = append(folded[r], Fold(Printable(cell), widths[i]))
 		}
 	}
 	return folded
 }
 
-// fold breaks lines at a space where it can, and anywhere where it must.
-func fold(cell string, width int) string {
+// Fold breaks lines wider than width: at a space where it can, and anywhere where it must.
+func Fold(cell string, width int) string {
 	var lines []string
 	for paragraph := range strings.SplitSeq(cell, "\n") {
 		line := ""

@@ -1,7 +1,8 @@
-// Package report turns results into documents, and documents into terminal
-// text, Markdown and HTML. A document holds only plain text; each renderer
-// escapes all of it, so nothing that a user wrote can become markup.
-package report
+// Package render turns documents into terminal text, Markdown, HTML and SVG. It
+// knows nothing of the results that they describe. A document holds only plain
+// text; each renderer escapes all of it, so nothing that a user wrote can become
+// markup.
+package render
 
 import (
 	"fmt"
@@ -56,9 +57,11 @@ type Table struct {
 // Code is text whose lines and spaces matter.
 type Code struct{ Caption, Text string }
 
-func (s *Section) add(parts ...Part) { s.Parts = append(s.Parts, parts...) }
+// Add appends parts to the section.
+func (s *Section) Add(parts ...Part) { s.Parts = append(s.Parts, parts...) }
 
-func (t *Table) add(cells ...any) {
+// Add appends a row. Each cell is formatted as by fmt.Sprint.
+func (t *Table) Add(cells ...any) {
 	row := make([]string, len(cells))
 	for i, cell := range cells {
 		row[i] = fmt.Sprint(cell)
@@ -66,10 +69,11 @@ func (t *Table) add(cells ...any) {
 	t.Rows = append(t.Rows, row)
 }
 
-func text(format string, args ...any) Part { return Part{Text: fmt.Sprintf(format, args...)} }
+// Text returns a part that is one paragraph, formatted as by fmt.Sprintf.
+func Text(format string, args ...any) Part { return Part{Text: fmt.Sprintf(format, args...)} }
 
-// count spells a number of things: "1 run", "2 runs".
-func count(n int, thing string) string {
+// Count spells a number of things: "1 run", "2 runs".
+func Count(n int, thing string) string {
 	if n != 1 {
 		thing += "s"
 	}
