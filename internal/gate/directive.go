@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/token"
 	"os"
 	"path/filepath"
@@ -45,7 +44,7 @@ func readDirectives(p gotest.Package, source gotest.TestSource) (map[string]dire
 	for _, name := range slices.Concat(p.GoFiles, p.CgoFiles) {
 		path := filepath.Join(p.Dir, name)
 		if text, _ := os.ReadFile(path); strings.Contains(string(text), "flakelab:") {
-			if file, err := parser.ParseFile(source.FileSet, path, text, parser.ParseComments); err == nil {
+			if file, err := gotest.ParseFile(source.FileSet, path, text); err == nil {
 				files = append(files, file)
 			}
 		}

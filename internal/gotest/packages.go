@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/doc"
-	"go/parser"
 	"go/token"
 	"os"
 	"os/exec"
@@ -130,7 +129,7 @@ func (p Package) ParseTests() (TestSource, error) {
 	source := TestSource{FileSet: token.NewFileSet()}
 	var tests, fuzzers, examples []Func
 	for _, name := range slices.Concat(p.TestGoFiles, p.XTestGoFiles) {
-		file, err := parser.ParseFile(source.FileSet, filepath.Join(p.Dir, name), nil, parser.ParseComments)
+		file, err := ParseFile(source.FileSet, filepath.Join(p.Dir, name), nil)
 		if err != nil {
 			return source, err
 		}
