@@ -110,6 +110,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 
 func (j *job) newSuite(p gotest.Package) (*suite, error) {
 	s := &suite{Package: p, byName: map[string]*Test{}, beforeAFailure: map[string]bool{}}
+	s.runPattern, _ = gotest.ParsePattern(j.tool.Flags.Value("run")) // Selected reports a bad one, below
 	source, err := p.ParseTests()
 	if err != nil {
 		return s, nil // go test reports it as the build failure that it is
@@ -197,7 +198,7 @@ func (j *job) conclude(stopped error) {
 			r.Green = r.Green && t.Verdict != Failed && (t.Verdict != Flaky || t.Allowed)
 		}
 	}
-	if ran := r.Count(Passed) + r.Count(Flaky) + r.Count(Failed); stopped != nil {
+	if ran := r.testsThatRan(); stopped != nil {
 		r.Problems = append(r.Problems, "The job was stopped before its end.")
 	} else if ran == 0 {
 		r.Problems = append(r.Problems, "No test ran. Check the packages, -run, -tags and --quarantine.")

@@ -54,6 +54,8 @@ type Attempt struct {
 	// Company is set if it ran only beside another test's retry.
 	Company bool `json:"company,omitempty"`
 	crashed bool
+	// ranNoSubtest is set on a pass that tested nothing; see gotest.Run.RanNoSubtest.
+	ranNoSubtest bool
 }
 
 func (t *Test) last() Attempt {
@@ -110,6 +112,22 @@ type Result struct {
 	BuildFailed bool      `json:"build_failed,omitempty"`
 	Started     time.Time `json:"started"`
 	Seconds     float64   `json:"seconds"`
+}
+
+// testsThatRan counts the tests that tested something.
+func (r *Result) testsThatRan() (n int) {
+	for _, t := range r.Tests {
+		switch t.Verdict {
+		case Failed, Flaky:
+			n++
+		case Passed:
+			if !t.last().ranNoSubtest {
+				n++
+			}
+		case Skipped, Quarantined:
+		}
+	}
+	return n
 }
 
 // Count returns the number of tests with a verdict.

@@ -20,6 +20,8 @@ type suite struct {
 	selected []string // by the user's -run and -skip
 	tests    []*Test  // those, and the package's own failure if it has one
 	byName   map[string]*Test
+	// runPattern is the user's -run.
+	runPattern gotest.Pattern
 
 	// The next or current process runs want. Only due ones spend an attempt;
 	// the rest are company, as they were when the due ones failed.
@@ -83,7 +85,7 @@ func (s *suite) absorb(run *gotest.Run) {
 	// Under -json every test that ends says so. One that did not has ended the
 	// process, even if that was with status 0.
 	run.Close(true)
-	attempts, subtests := attemptsOf(run)
+	attempts, subtests := s.attemptsOf(run)
 	lastFailure := 0
 	for _, a := range run.Attempts {
 		if a.Result == gotest.Fail {
@@ -170,7 +172,7 @@ func (t *Test) add(a Attempt, subtests []*gotest.Attempt) {
 	}
 }
 
-func attemptsOf(run *gotest.Run) (attempts map[string]Attempt, subtests map[string][]*gotest.Attempt) {
+func (s *suite) attemptsOf(run *gotest.Run) (attempts map[string]Attempt, subtests map[string][]*gotest.Attempt) {
 	attempts, subtests = map[string]Attempt{}, map[string][]*gotest.Attempt{}
 	for _, a := range run.Attempts {
 		if a.Root != a {
@@ -186,6 +188,9 @@ func attemptsOf(run *gotest.Run) (attempts map[string]Attempt, subtests map[stri
 		case a.Result == gotest.Fail:
 			merged.Result, merged.Output = a.Result, run.FailureText(a)
 		case a.Result == gotest.Pass:
+			// One repeat that tested something is enough.
+			testedBefore := merged.Result == gotest.Pass && !merged.ranNoSubtest
+			merged.ranNoSubtest = !testedBefore && run.RanNoSubtest(a, s.runPattern)
 			merged.Result, merged.Output = a.Result, ""
 		case merged.Result == "":
 			merged.Result, merged.Output = a.Result, a.Output()
