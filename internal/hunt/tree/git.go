@@ -1,0 +1,98 @@
+package tree
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/flakelab/flakelab/internal/proc"
+)
+
+// rootAround returns the git repository around a module, or else the module.
+// A repository in the home folder is somebody's dotfiles, not the project.
+func rootAround(module string) string {
+	home, _ := os.UserHomeDir()
+	home = resolve(home)
+	for folder := module; folder != home && !isFilesystemRoot(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
+			return folder
+		}
+	}
+	return module
+}
+
+// ignoredFolders returns the folders that git ignores, test data apart. Where git fails there are none.
+func ignoredFolders(ctx context.Context, roots []string) map[string]bool {
+	args := strings.Fields("git --no-optional-locks ls-files -oi --exclude-standard --directory -z")
+	ignored := map[string]bool{}
+	for _, root := range roots {
+		listing, _ := proc.Output(ctx, proc.Command{Args: args, Dir: root})
+		for path := range strings.SplitSeq(string(listing), "\x00") {
+			if strings.HasSuffix(path, "/") && !slices.Contains(strings.Split(path, "/"), "testdata") {
+				ignored[filepath.Join(root, path)] = true
+			}
+		}
+	}
+	return ignored
+}
+
+// otherWorkTree matches the settings that would make git work in the user's folder, or in none.
+var otherWorkTree = regexp.MustCompile(`(?im)^\s*(\[core\]\s*)?(worktree\s*=|bare\s*=\s*true)`)
+
+// addRepository gives a folder a .git of its own, which borrows the original's objects.
+// Git adds new objects to the borrower, so a commit in the copy stays there.
+func (l lister) addRepository(ctx context.Context, folder *entry) error {
+	gitDir := filepath.Join(folder.original, ".git")
+	if info, err := os.Lstat(gitDir); err != nil || !info.IsDir() {
+		if !slices.Contains(l.scope.roots, folder.original) {
+			return nil
+		}
+		gitDir = followPointer(gitDir, "gitdir: ", gitDir)
+	}
+	commonDir := followPointer(filepath.Join(gitDir, "commondir"), "", gitDir)
+
+	parts := []string{filepath.Join(gitDir, "HEAD"), filepath.Join(gitDir, "index")}
+	for _, name := range []string{"refs", "packed-refs", "shallow", "reftable", "info"} {
+		parts = append(parts, filepath.Join(commonDir, name))
+	}
+	config := filepath.Join(commonDir, "config")
+	if settings, _ := os.ReadFile(config); !otherWorkTree.Match(settings) {
+		parts = append(parts, config)
+	}
+	files, _ := os.ReadDir(gitDir)
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), "sharedindex.") { // the other half of a split index
+			parts = append(parts, filepath.Join(gitDir, file.Name()))
+		}
+	}
+
+	git := l.add(folder, ".git", &entry{}, 0)
+	objects := l.add(git, "objects", &entry{}, 0)
+	info := l.add(objects, "info", &entry{}, 0)
+	l.add(info, "alternates", &entry{text: filepath.ToSlash(filepath.Join(commonDir, "objects")) + "\n"}, 0)
+
+	l.scope = scope{} // nothing in .git is left out
+	for _, part := range parts {
+		// A part that is a link is copied as what it leads to, or git would write through it.
+		if err := l.addOriginal(ctx, git, filepath.Base(part), resolve(part)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// followPointer returns the folder that a one-line file of git's names, or fallback if there is no such file.
+func followPointer(file, prefix, fallback string) string {
+	line, err := os.ReadFile(file)
+	if err != nil {
+		return fallback
+	}
+	folder := strings.TrimSpace(strings.TrimPrefix(string(line), prefix))
+	if !filepath.IsAbs(folder) {
+		folder = filepath.Join(filepath.Dir(file), folder)
+	}
+	return resolve(folder)
+}

@@ -1,0 +1,66 @@
+package tree
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/flakelab/flakelab/internal/proc"
+)
+
+// Tree is one private copy. The caller removes its folder, with [proc.RemoveAll].
+type Tree struct {
+	source *Source
+	dir    string
+	watch  *watch
+
+	mu sync.Mutex
+	// written holds each entry as we left it. Comparing with this, and not
+	// with the original, keeps the user's edits from looking like a test's.
+	written map[*entry]fs.FileInfo
+	failure error // of a Restore that stopped halfway
+}
+
+// Copy makes a copy in dir, which must not exist yet. Several goroutines may call it at once.
+func (s *Source) Copy(ctx context.Context, dir string) (*Tree, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	t := &Tree{source: s, dir: dir, watch: s.watcher.newWatch(), written: map[*entry]fs.FileInfo{}}
+	if err := t.replace(ctx, s.top); err != nil {
+		_ = proc.RemoveAll(dir)
+		return nil, fmt.Errorf("copying %s: %w", s.ancestor.original, err)
+	}
+	t.watch.reset()
+	return t, nil
+}
+
+// Roots returns the common ancestor of everything copied, and where it is in the copy.
+func (t *Tree) Roots() (original, inCopy string) {
+	return t.source.ancestor.original, t.place(t.source.ancestor)
+}
+
+// Path returns where an original is in the copy, if it lies inside what is
+// copied or is one of the folders that lead there from the common ancestor.
+func (t *Tree) Path(original string) (inCopy string, ok bool) {
+	if !t.source.covers(original) {
+		return "", false
+	}
+	originalRoot, copyRoot := t.Roots()
+	return move(original, originalRoot, copyRoot)
+}
+
+// Original returns the user's path for a path in the copy.
+func (t *Tree) Original(inCopy string) (string, bool) {
+	originalRoot, copyRoot := t.Roots()
+	return move(inCopy, copyRoot, originalRoot)
+}
+
+func (t *Tree) place(e *entry) string { return filepath.Join(t.dir, e.path) }
