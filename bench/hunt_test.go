@@ -14,7 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flakelab/flakelab/internal/hunt"
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
+	"github.com/flakelab/flakelab/internal/hunt/search"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/proc"
 	"github.com/flakelab/flakelab/internal/testkit"
 	"github.com/flakelab/flakelab/loadgen"
@@ -42,7 +44,7 @@ func plantedCases(b *testing.B) (cases []plantedCase) {
 	return cases
 }
 
-func huntCase(b *testing.B, c plantedCase, seed int, budget string) (r hunt.Result) {
+func huntCase(b *testing.B, c plantedCase, seed int, budget string) (r search.Result) {
 	t := timed(b, corpus, "flakelab", "hunt", "./"+c.name, "--run", "^TestSubject$", "--json", "--out", b.TempDir(), "--seed", strconv.Itoa(seed), "--budget", budget)
 	testkit.Must(b, json.Unmarshal(t.stdout, &r))
 	return r
@@ -72,7 +74,7 @@ func BenchmarkHuntSpeed(b *testing.B) {
 			continue
 		}
 		var build, first, whole float64
-		var replayed hunt.Rate
+		var replayed trial.Count
 		for seed := range seeds {
 			r := huntCase(b, c, seed, "60s")
 			if len(r.Findings) != 1 || string(r.Findings[0].Cause) != c.cause {
@@ -82,10 +84,10 @@ func BenchmarkHuntSpeed(b *testing.B) {
 			}
 			f := r.Findings[0]
 			build, first, whole = build+r.BuildSeconds/seeds, first+f.FoundAfter/seeds, whole+r.Seconds/seeds
-			var again hunt.Rate
+			var again trial.Count
 			testkit.Must(b, json.Unmarshal(timed(b, corpus, "flakelab", "replay", "--json", f.Recipe).stdout, &again))
 			replayed.Failures, replayed.Runs = replayed.Failures+again.Failures, replayed.Runs+again.Runs
-			if slices.Contains([]hunt.Cause{hunt.Interleaving, hunt.Timing, hunt.Order}, f.Cause) && again.Failures < 9 {
+			if slices.Contains([]diagnose.Cause{diagnose.Interleaving, diagnose.Timing, diagnose.Order}, f.Cause) && again.Failures < 9 {
 				b.Errorf("%s, seed %d: the recipe failed only %v times", c.name, seed, again)
 			}
 		}
@@ -118,7 +120,7 @@ func (w waited) String() string {
 
 // peers gives stress and go test -count the whole package, on every CPU, and
 // starts each again after a failure until it has found a few or used its time.
-func peers(b *testing.B, c plantedCase) (stress, count waited, stressFailed hunt.Rate) {
+func peers(b *testing.B, c plantedCase) (stress, count waited, stressFailed trial.Count) {
 	binary := filepath.Join(b.TempDir(), "pkg.test")
 	timed(b, corpus, "go", "test", "-c", "-o", binary, "./"+c.name)
 	limit := commonCap
@@ -140,7 +142,7 @@ func peers(b *testing.B, c plantedCase) (stress, count waited, stressFailed hunt
 	// Both get a short time-out, or a deadlock would cost them ten minutes.
 	stress = race(1, "stress", "-failfast", binary, "-test.timeout=3s")
 	count = race(loadgen.UsableCPUs(), "sh", "-c", `while "$0" -test.count=$1 -test.failfast -test.timeout=3s; do :; done`, binary, repeatsInASecond(b, binary))
-	return stress, count, hunt.Rate{Failures: stress.failures, Runs: int(stress.seconds * runsPerSecond(b, binary))}
+	return stress, count, trial.Count{Failures: stress.failures, Runs: int(stress.seconds * runsPerSecond(b, binary))}
 }
 
 func repeatsInASecond(b *testing.B, binary string) string {

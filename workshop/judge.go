@@ -15,6 +15,9 @@ import (
 	"github.com/flakelab/flakelab/experiments/spec"
 	"github.com/flakelab/flakelab/internal/gotest"
 	"github.com/flakelab/flakelab/internal/hunt"
+	"github.com/flakelab/flakelab/internal/hunt/runner"
+	"github.com/flakelab/flakelab/internal/hunt/search"
+	"github.com/flakelab/flakelab/internal/hunt/verify"
 	"github.com/flakelab/flakelab/internal/proc"
 )
 
@@ -138,22 +141,28 @@ func (t trial) isQuick(work files) (Judgement, error) {
 	}
 }
 
-// isSteady is flakelab verify, ended as soon as its likeliest conditions have run.
+// isSteady is flakelab verify, ended as soon as a few strategies have had their first turn.
 func (t trial) isSteady(work files) (Judgement, error) {
 	dir, err := t.layOut(work)
 	if err != nil {
 		return Judgement{}, err
 	}
+	strategies := []search.Strategy{search.Stalls{}, search.Orders{}, search.Repeats{}, search.Zones{}}
 	v, err := hunt.Verify(t.ctx, hunt.VerifyOptions{Below: 0.1, Options: hunt.Options{
-		Dir: dir, Env: spec.PlainGo, Packages: []string{"./" + t.Name}, Brief: true, Budget: 5 * time.Minute,
-		MaxStall: hunt.DefaultMaxStall, Out: filepath.Join(dir, "recipes"), Progress: func(int, int) {},
+		Tests: runner.Options{Dir: dir, Env: spec.PlainGo, Packages: []string{"./" + t.Name}},
+		Search: search.Options{
+			Strategies: strategies, Essential: strategies, Overtime: 5 * time.Minute, StopAtFirst: true,
+			// No margin is wide enough for a learner.
+			MaxStall: hunt.DefaultMaxStall, RemoteFrom: time.Hour,
+		},
+		Out: filepath.Join(dir, "recipes"),
 	}})
 	switch {
-	case err != nil || v.Verdict == hunt.Proven:
+	case err != nil || v.Verdict == verify.Proven:
 		return Judgement{}, err
 	case v.Failures > 0:
 		return Judgement{Reason: fmt.Sprintf("It failed in run %d, with nothing done to provoke it.", v.Runs), Output: v.Failure}, nil
-	case v.Doubts != nil:
+	case v.Verdict == verify.Inconclusive:
 		return Judgement{Reason: strings.Join(v.Doubts, " ") + " A test that does not run proves nothing."}, nil
 	}
 	f := v.Hunt.Findings[0]

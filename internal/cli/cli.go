@@ -22,11 +22,15 @@ const (
 	exitOK           = 0
 	exitTestsAtFault = 1
 	exitError        = 2
+	exitUnfinished   = 3
 	exitInterrupted  = 130
 )
 
 // errTestsAtFault ends a command whose output has already said what is wrong.
 var errTestsAtFault = errors.New("the tests are at fault")
+
+// errUnfinished ends a hunt that has found nothing, and has said what it left out.
+var errUnfinished = errors.New("the search is unfinished")
 
 // version is set by the linker in builds made with make.
 var version string
@@ -51,6 +55,8 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitInterrupted
 	case errors.Is(err, errTestsAtFault):
 		return exitTestsAtFault
+	case errors.Is(err, errUnfinished):
+		return exitUnfinished
 	case err != nil:
 		fmt.Fprintln(stderr, "flakelab:", render.Printable(err.Error()))
 		return exitError
@@ -68,7 +74,8 @@ func newRoot() *cobra.Command {
 record, and says only what the statistics support.
 
 Exit status: 0 done and nothing wrong; 1 the tests are at fault; 2 wrong usage,
-a build failure or a fault of the tool; 130 interrupted.`,
+a build failure or a fault of the tool; 3 a hunt found nothing and did not
+finish; 130 interrupted.`,
 		Version:       currentVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -14,6 +14,11 @@ import (
 
 	"github.com/flakelab/flakelab/internal/gotest"
 	"github.com/flakelab/flakelab/internal/hunt"
+	"github.com/flakelab/flakelab/internal/hunt/recipe"
+	"github.com/flakelab/flakelab/internal/hunt/runner"
+	"github.com/flakelab/flakelab/internal/hunt/search"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/hunt/verify"
 	"github.com/flakelab/flakelab/internal/report/view"
 )
 
@@ -27,23 +32,28 @@ func (h *huntFlags) register(cmd *cobra.Command, budget time.Duration) {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&h.run, "run", "", "only the tests that match this `regexp`")
-	f.DurationVar(&h.options.Budget, "budget", budget, "time to search, from 1s to 24h")
-	f.DurationVar(&h.options.MaxStall, "max-stall", hunt.DefaultMaxStall, "longest stall to inject, up to 10s")
-	f.Uint64Var(&h.options.Seed, "seed", 0, "seed of every random choice (default: a new one)")
+	f.DurationVar(&h.options.Search.Budget, "budget", budget, "time to search, from 1s to 24h")
+	f.DurationVar(&h.options.Search.MaxStall, "max-stall", hunt.DefaultMaxStall, "longest stall to inject, up to 10s")
+	f.DurationVar(&h.options.Search.RemoteFrom, "margin", hunt.DefaultMargin, "a failure that needs so long a delay is remote")
+	f.Uint64Var(&h.options.Search.Seed, "seed", 0, "seed of every random choice (default: a new one)")
 	f.StringVar(&h.options.Out, "out", ".flakelab", "`folder` for recipes")
 	jsonFlag(cmd)
 }
 
 func (h *huntFlags) parse(cmd *cobra.Command, args []string) (o hunt.Options, err error) {
 	o = h.options
-	if o.Packages, o.Flags, err = packagesAndFlags(cmd, args); h.run != "" {
-		o.Flags = o.Flags.With("run", h.run)
+	o.Warn = func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), text) }
+	o.Tests.Packages, o.Tests.Flags, err = packagesAndFlags(cmd, args)
+	if h.run != "" {
+		o.Tests.Flags = o.Tests.Flags.With("run", h.run)
 	}
 	if !cmd.Flags().Changed("seed") {
-		o.Seed = rand.Uint64N(1_000_000)
+		o.Search.Seed = rand.Uint64N(1_000_000)
 	}
-	return o, errors.Join(err, checkWritable(o.Out), inRange(cmd, "budget", o.Budget, time.Second, 24*time.Hour),
-		inRange(cmd, "max-stall", o.MaxStall, 100*time.Microsecond, hunt.LongestStall))
+	return o, errors.Join(err, checkWritable(o.Out),
+		inRange(cmd, "budget", o.Search.Budget, time.Second, 24*time.Hour),
+		inRange(cmd, "max-stall", o.Search.MaxStall, 100*time.Microsecond, trial.LongestStall),
+		inRange(cmd, "margin", o.Search.RemoteFrom, 100*time.Microsecond, time.Hour))
 }
 
 func huntCommand() *cobra.Command {
@@ -53,11 +63,11 @@ func huntCommand() *cobra.Command {
 		Use:   "hunt [packages] [flags] [-- go test flags]",
 		Short: "Make a flaky Go test fail on demand, and name the cause",
 		Long: `Hunt runs tests under injected delays, other orders, load, the race detector and
-more, shrinks the first failure to its smallest condition, and saves that as a
-recipe for replay and verify. It changes no source file, and stops as soon as
-every selected test is explained.
+more. It shrinks each failure to its smallest condition, and saves that as a
+recipe for replay and verify. The tests run in private copies of the checkout.
 
-Exit status: 0 if it found nothing; 1 if it found a failure.`,
+Exit status: 0 if it searched every test and found nothing, or only remote
+failures; 1 if it found a failure; 3 if it found none and did not finish.`,
 		Example: `  flakelab hunt ./inbox --run TestDeliver
   flakelab hunt ./inbox --run Deliver --match 'got 0' --budget 2m -- -short`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -65,23 +75,27 @@ Exit status: 0 if it found nothing; 1 if it found a failure.`,
 			if err != nil {
 				return err
 			}
-			if o.Shard, o.Shards, err = parseShard(shard); err != nil {
+			if o.Search.Shard, o.Search.Shards, err = parseShard(shard); err != nil {
 				return err
 			}
 			if match != "" {
-				if o.Match, err = regexp.Compile(match); err != nil {
+				if o.Search.Match, err = regexp.Compile(match); err != nil {
 					return fmt.Errorf("--match: %w", err)
 				}
 			}
 			var finish func()
-			o.Progress, finish = newProgress(cmd.ErrOrStderr(), "seconds")
+			o.Search.Progress, finish = newProgress(cmd.ErrOrStderr(), "seconds")
 			result, err := hunt.Hunt(cmd.Context(), o)
 			finish()
-			if result == nil || err != nil && len(result.Findings) == 0 && cmd.Context().Err() == nil {
+			if result == nil || err != nil && result.Count(search.NotRun) == len(result.Tests) && cmd.Context().Err() == nil {
 				return err
 			}
 			_, goFlags := atDash(cmd, args)
-			return conclude(errors.Join(err, show(cmd, view.Hunt(result, goFlags), result)), len(result.Findings) > 0)
+			err = conclude(errors.Join(err, show(cmd, view.Hunt(result, goFlags), result)), result.HasUrgentFinding())
+			if err == nil && result.Count(search.Partial, search.NotRun) > 0 {
+				return errUnfinished
+			}
+			return err
 		},
 	}
 	flags.register(cmd, time.Minute)
@@ -116,17 +130,17 @@ applies because its test is skipped or its delay point is not reached.`,
 			if len(paths) != 1 {
 				return errors.New("replay takes one recipe")
 			}
-			recipe, unreadable := hunt.ReadRecipe(paths[0])
+			saved, unreadable := recipe.Read(paths[0])
 			flags, err := gotest.ParseFlags(goFlags)
 			if err := errors.Join(unreadable, err, inRange(cmd, "runs", runs, 1, 1_000_000)); err != nil {
 				return err
 			}
 			progress, finish := newProgress(cmd.ErrOrStderr(), "runs")
-			result, err := hunt.Replay(cmd.Context(), recipe, runs, hunt.Options{Flags: flags, Progress: progress})
+			result, err := hunt.Replay(cmd.Context(), saved, runs, hunt.Options{Tests: runner.Options{Flags: flags}, Search: search.Options{Progress: progress}})
 			if finish(); result == nil {
 				return err
 			}
-			return conclude(errors.Join(err, show(cmd, view.Replay(result), result)), result.Failures > 0 || result.Doubts != nil)
+			return conclude(errors.Join(err, show(cmd, view.Replay(result), result)), result.Failures+result.OtherFailures > 0 || result.Doubts != nil)
 		},
 	}
 	cmd.Flags().IntVar(&runs, "runs", 10, "number of runs, 1 to 1000000")
@@ -138,11 +152,12 @@ func verifyCommand() *cobra.Command {
 	var flags huntFlags
 	var below, against string
 	cmd := &cobra.Command{
-		Use:   "verify (RECIPE | package) [flags] [-- go test flags]",
+		Use:   "verify (RECIPE | packages) [flags] [-- go test flags]",
 		Short: "Prove that a flake is fixed, or burn in a new test",
-		Long: `Verify fixes the number of runs beforehand, runs the recipe that often, and then
-hunts the test again, since a fix can move a bug or only widen a sleep. Given a
-package instead, it does the same for undisturbed runs of the selected tests.
+		Long: `Verify asks whether a recipe's failure is gone. It fixes the number of runs
+beforehand, runs the recipe that often, and then hunts the test again, since a
+fix can move a bug or only widen a sleep. Given packages instead, it does the
+same for undisturbed runs of the selected tests.
 
 Exit status: 0 if proven; 1 if failing or inconclusive.`,
 		Example: `  flakelab verify .flakelab/TestDeliver-*.json --against HEAD
@@ -153,31 +168,32 @@ Exit status: 0 if proven; 1 if failing or inconclusive.`,
 				return err
 			}
 			o := hunt.VerifyOptions{Options: options, Against: against}
+			o.Search.Overtime = max(5*o.Search.Budget, 2*time.Minute)
 			if o.Below, err = parseRate(below); err != nil {
 				return err
 			}
-			if info, err := os.Stat(o.Packages[0]); err == nil && !info.IsDir() || strings.HasSuffix(o.Packages[0], ".json") {
-				if len(o.Packages) > 1 || flags.run != "" {
+			if info, err := os.Stat(o.Tests.Packages[0]); err == nil && !info.IsDir() || strings.HasSuffix(o.Tests.Packages[0], ".json") {
+				if len(o.Tests.Packages) > 1 || flags.run != "" {
 					return errors.New("verify takes one recipe, which names its test")
 				}
-				recipe, err := hunt.ReadRecipe(o.Packages[0])
+				saved, err := recipe.Read(o.Tests.Packages[0])
 				if err != nil {
 					return err
 				}
-				o.Recipe = &recipe
+				o.Recipe = &saved
 			}
 			var finish func()
-			o.Progress, finish = newProgress(cmd.ErrOrStderr(), "steps")
+			o.Search.Progress, finish = newProgress(cmd.ErrOrStderr(), "steps")
 			result, err := hunt.Verify(cmd.Context(), o)
 			if finish(); result == nil {
 				return err
 			}
 			_, goFlags := atDash(cmd, args)
-			return conclude(errors.Join(err, show(cmd, view.Verify(result, against, goFlags), result)), result.Verdict != hunt.Proven)
+			return conclude(errors.Join(err, show(cmd, view.Verify(result, against, goFlags), result)), result.Verdict != verify.Proven)
 		},
 	}
 	cmd.Flags().StringVar(&below, "below", "1%", "`rate` to rule out, from 0.001% to 50%")
-	cmd.Flags().StringVar(&against, "against", "", "also run the code at this git `revision`, in turn")
+	cmd.Flags().StringVar(&against, "against", "", "also run the code at this git `revision`")
 	flags.register(cmd, 10*time.Second)
 	return cmd
 }

@@ -54,7 +54,7 @@ type Attempt struct {
 	// Company is set if it ran only beside another test's retry.
 	Company bool `json:"company,omitempty"`
 	crashed bool
-	// ranNoSubtest is set on a pass that tested nothing; see gotest.Run.RanNoSubtest.
+	// ranNoSubtest is set on a pass that tested nothing; see gotest.Attempt.RanNoSubtest.
 	ranNoSubtest bool
 }
 

@@ -190,7 +190,7 @@ func (s *suite) attemptsOf(run *gotest.Run) (attempts map[string]Attempt, subtes
 		case a.Result == gotest.Pass:
 			// One repeat that tested something is enough.
 			testedBefore := merged.Result == gotest.Pass && !merged.ranNoSubtest
-			merged.ranNoSubtest = !testedBefore && run.RanNoSubtest(a, s.runPattern)
+			merged.ranNoSubtest = !testedBefore && a.RanNoSubtest(s.runPattern)
 			merged.Result, merged.Output = a.Result, ""
 		case merged.Result == "":
 			merged.Result, merged.Output = a.Result, a.Output()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // The flags of go test, from "go help build" and "go help testflag". Any other
@@ -75,6 +76,15 @@ func (f Flags) Value(name string) string {
 func (f Flags) On(name string) bool {
 	on, err := strconv.ParseBool(f.Value(name))
 	return on || err != nil && f.Value(name) != ""
+}
+
+// Timeout returns -timeout, or go test's default. Zero means none.
+func (f Flags) Timeout() time.Duration {
+	timeout, err := time.ParseDuration(f.Value("timeout"))
+	if err != nil {
+		return 10 * time.Minute
+	}
+	return max(timeout, 0)
 }
 
 // With returns the flags with one set, whatever it was before.

@@ -1,13 +1,21 @@
 package gotest
 
 import (
-	"bytes"
 	"strconv"
 	"strings"
+	"time"
 )
 
-// mark precedes every status line under -test.v=test2json, even in mid-line.
-const mark = 0x16
+// The control bytes that a test binary prints under -test.v=test2json.
+const (
+	// markStatus precedes every status line, even in mid-line.
+	markStatus = 0x16
+	// From Go 1.27 on, these two surround what t.Error and t.Fatal print, and
+	// markEscape goes before any of the four that a test itself has logged.
+	markErrorBegin = 0x0f
+	markErrorEnd   = 0x0e
+	markEscape     = 0x1b
+)
 
 // maxPending bounds the memory that a line without an end can take.
 const maxPending = 64 << 10
@@ -15,51 +23,82 @@ const maxPending = 64 << 10
 // framing turns a test binary's output into events. It stands in for
 // go tool test2json, which would cost a second process for every run.
 type framing struct {
-	emit    func(Event)
-	pending []byte
-	test    string // owner of the output that follows
+	emit func(Event)
+	test string // owner of the output that follows
+
+	line                       []byte
+	isStatus, isError, escaped bool
 }
 
 func (f *framing) Write(p []byte) (int, error) {
-	for rest := p; len(rest) > 0; {
-		if rest[0] == mark {
-			f.flush()
-		}
-		end := len(rest)
-		if rest[0] == '\n' {
-			end = 1
-		} else if i := bytes.IndexAny(rest[1:], "\n\x16"); i >= 0 {
-			end = 1 + i
-		}
-		f.pending, rest = append(f.pending, rest[:end]...), rest[end:]
-		if f.pending[len(f.pending)-1] == '\n' || len(f.pending) > maxPending {
-			f.flush()
-		}
+	for _, b := range p {
+		f.take(b)
 	}
 	return len(p), nil
 }
 
-var framedActions = map[string]string{
+func (f *framing) take(b byte) {
+	isMark := b == markStatus || b == markErrorBegin || b == markErrorEnd || b == markEscape
+	if f.escaped {
+		f.escaped = false
+		if isMark {
+			f.line = append(f.line, b)
+			return
+		}
+		// Colour codes that do not pass through testing.T are not escaped.
+		f.line = append(f.line, markEscape)
+	}
+	switch b {
+	case markEscape:
+		f.escaped = true
+	case markStatus:
+		f.flush()
+		f.isStatus = true
+	case markErrorBegin:
+		f.flush()
+		f.isError = true
+	case markErrorEnd:
+	default:
+		f.line = append(f.line, b)
+		if b == '\n' || len(f.line) > maxPending {
+			f.flush()
+		}
+	}
+}
+
+var statusActions = map[string]string{
 	"=== RUN": "run", "=== PAUSE": "pause", "=== CONT": "cont", "=== NAME": "",
+	"=== ATTR": "attr", "=== ARTIFACTS": "artifacts",
 	"--- PASS:": Pass, "--- FAIL:": Fail, "--- SKIP:": Skip,
 }
 
 func (f *framing) flush() {
-	line, marked := strings.CutPrefix(string(f.pending), string(rune(mark)))
-	f.pending = f.pending[:0]
-	if words := strings.Fields(line); marked && len(words) >= 2 {
-		if action, known := framedActions[words[0]+" "+words[1]]; known {
-			words = append(words, "", "")
-			f.test = words[2]
-			seconds, _ := strconv.ParseFloat(strings.Trim(words[3], "(s)"), 64)
-			f.emit(Event{Action: action, Test: f.test, Elapsed: seconds})
-			return
-		}
-	} else if marked {
-		f.test = "" // the closing PASS or FAIL
+	line, isStatus, isError := string(f.line), f.isStatus, f.isError
+	f.line, f.isStatus, f.isError = f.line[:0], false, false
+	if isStatus && f.status(line) || line == "" {
 		return
 	}
-	if line != "" {
-		f.emit(Event{Action: "output", Test: f.test, Output: line})
+	output := Event{Action: "output", Test: f.test, Output: line}
+	if isError {
+		output.OutputType = errorOutput
 	}
+	f.emit(output)
+}
+
+// status takes a marked line, and reports whether it knew its form.
+func (f *framing) status(line string) bool {
+	words := strings.Fields(line)
+	if len(words) < 2 {
+		f.test = "" // the closing PASS or FAIL
+		return true
+	}
+	action, known := statusActions[words[0]+" "+words[1]]
+	if !known {
+		return false
+	}
+	words = append(words, "", "")
+	f.test = words[2]
+	seconds, _ := strconv.ParseFloat(strings.Trim(words[3], "(s)"), 64)
+	f.emit(Event{Time: time.Now(), Action: action, Test: f.test, Elapsed: seconds})
+	return true
 }

@@ -53,7 +53,7 @@ goroutine 8 [running]:
 
 func TestFramingInAnyChunks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		command, run := Binary{}.Command(Flags{}, 0)
+		command, run := Binary{}.Command("", Flags{})
 		for rest := strings.ReplaceAll(framed, "~", "\x16"); rest != ""; {
 			n := rapid.IntRange(1, min(len(rest), 40)).Draw(t, "chunk")
 			_, _ = command.Stdout.Write([]byte(rest[:n]))
@@ -70,6 +70,17 @@ func TestFramingInAnyChunks(t *testing.T) {
 			t.Fatalf("got %q", got)
 		}
 	})
+}
+
+// As Go 1.27 prints it, with < and > for the bytes around an error.
+func TestMarksAndAttributes(t *testing.T) {
+	const printed = "~=== RUN   TestA\n~=== RUN   TestB\n    b_test.go:3: b is here\n~=== ATTR  TestA issue 123\n" +
+		"    a_test.go:4: \x1b~=== RUN   logged\n\x1b[1mraw\n<    a_test.go:5: got \x1b\x1b[31m1>\n~--- FAIL: TestA (0.00s)\n"
+	command, run := Binary{}.Command("", Flags{})
+	_, _ = command.Stdout.Write([]byte(strings.NewReplacer("~", "\x16", "<", "\x0f", ">", "\x0e").Replace(printed)))
+	testkit.Equal(t, len(run.Attempts), 2)
+	testkit.Equal(t, run.Attempts[0].Errors, []string{"    a_test.go:5: got \x1b[31m1\n"})
+	testkit.Equal(t, run.Attempts[0].Output(), "    a_test.go:4: \x16=== RUN   logged\n\x1b[1mraw\n    a_test.go:5: got \x1b[31m1\n")
 }
 
 func TestParseTestsAgreesWithGoTest(t *testing.T) {

@@ -197,10 +197,15 @@ func (f Flags) Selected(funcs []Func) (names []string, err error) {
 
 // Shown spells a path relative to the working directory.
 func Shown(path string) string {
-	if dir, err := os.Getwd(); err == nil {
-		if rel, err := filepath.Rel(dir, path); err == nil {
-			return rel
-		}
+	dir, _ := os.Getwd()
+	shown, err := filepath.Rel(dir, path)
+	if err != nil {
+		return path
 	}
-	return path
+	// The working directory may be known by a symbolic link, and the path not.
+	resolved, _ := filepath.EvalSymlinks(dir)
+	if direct, err := filepath.Rel(resolved, path); err == nil && len(direct) < len(shown) {
+		return direct
+	}
+	return shown
 }

@@ -60,6 +60,15 @@ func (p Pattern) first(test string) []*regexp.Regexp {
 	return nil
 }
 
+// Exactly returns a -run pattern for one test or subtest, by its full name.
+func Exactly(name string) string {
+	levels := strings.Split(name, "/")
+	for i, level := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
+	}
+	return strings.Join(levels, "/")
+}
+
 // Only returns a -run pattern for exactly the given top-level tests. Of their
 // subtests it runs those that p would.
 func (p Pattern) Only(tests ...string) string {

@@ -15,7 +15,11 @@ type Event struct {
 	Action, Package, Test, Output string
 	Elapsed                       float64
 	ImportPath, FailedBuild       string
+	OutputType                    string // from Go 1.27 on
 }
+
+// errorOutput is the OutputType of the first line of a t.Error or t.Fatal.
+const errorOutput = "error"
 
 // The actions that end a test or a package.
 const (
@@ -26,6 +30,8 @@ const (
 
 // outputLimit bounds what is kept of one attempt's output.
 const outputLimit = 64 << 10
+
+const errorsKept = 16
 
 // Attempt is one execution of a test or a subtest.
 type Attempt struct {
@@ -43,9 +49,13 @@ type Attempt struct {
 	Started int
 	// Root is the top-level attempt, which for a top-level test is itself.
 	Root *Attempt
+	// Errors holds the first line of each of the first few errors. Go tells them
+	// from other output only from 1.27 on.
+	Errors []string
 
-	output *proc.Excerpt
-	failed []*Attempt // subtests, innermost first
+	output   *proc.Excerpt
+	subtests []*Attempt // at any depth, in the order in which they started
+	failed   []*Attempt // subtests, innermost first
 }
 
 // Run is what one process of one package reported.
@@ -103,6 +113,9 @@ func (r *Run) Add(e Event) {
 		}
 	case "output":
 		r.addOutput(a, e.Output)
+		if a != nil && e.OutputType == errorOutput && len(a.Errors) < errorsKept {
+			a.Errors = append(a.Errors, e.Output)
+		}
 	}
 }
 
@@ -111,6 +124,8 @@ func (r *Run) start(e Event) *Attempt {
 	top, _, isSubtest := strings.Cut(e.Test, "/")
 	if a.Root = r.latest[top]; !isSubtest || a.Root == nil {
 		a.Root = a
+	} else {
+		a.Root.subtests = append(a.Root.subtests, a)
 	}
 	if r.latest == nil {
 		r.latest = map[string]*Attempt{}
@@ -210,13 +225,8 @@ func (r *Run) OutsideTests() string {
 // Output returns what the attempt itself printed.
 func (a *Attempt) Output() string { return kept(a.output) }
 
-// Innermost returns the name of the first subtest that failed, or else the test's.
-func (a *Attempt) Innermost() string {
-	if len(a.failed) > 0 {
-		return a.failed[0].Test
-	}
-	return a.Test
-}
+// FailedSubtests returns those of a top-level attempt, innermost first.
+func (a *Attempt) FailedSubtests() []*Attempt { return a.failed }
 
 // FailureText returns what a failed attempt and its failed subtests printed,
 // and the crash if there was one.
@@ -250,6 +260,7 @@ func (r *Run) Drain() (done []*Attempt) {
 		if r.latest[a.Test] == a {
 			delete(r.latest, a.Test)
 		}
+		a.Root.subtests = nil
 		done = append(done, a)
 		return true
 	})

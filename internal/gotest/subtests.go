@@ -2,11 +2,8 @@ package gotest
 
 import (
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"weak"
 )
 
 // ChoosesSubtests reports whether the pattern, as -run, starts a test but only
@@ -35,13 +32,12 @@ func isFilter(level *regexp.Regexp) bool { return level.String() != "" }
 // has subtests and all the innermost ones were skipped. A subtest below which
 // the pattern found nothing has not run either.
 //
-// The run must be closed, and must not have been drained. Asking about all its
-// attempts takes time in proportion to their number.
-func (r *Run) RanNoSubtest(a *Attempt, run Pattern) bool {
+// Its run must be closed, and must not have been drained.
+func (a *Attempt) RanNoSubtest(run Pattern) bool {
 	if a.Result != Pass {
 		return false
 	}
-	for _, test := range innermostOf(a, r.subtestsByRoot()[a]) {
+	for _, test := range a.Innermost() {
 		if test.Result != Skip && !run.ChoosesSubtests(test.Test) {
 			return false
 		}
@@ -49,13 +45,14 @@ func (r *Run) RanNoSubtest(a *Attempt, run Pattern) bool {
 	return true
 }
 
-// innermostOf returns the subtests that have none of their own, or root if it has none.
-func innermostOf(root *Attempt, subtests []*Attempt) []*Attempt {
-	if len(subtests) == 0 {
-		return []*Attempt{root}
+// Innermost returns those subtests of a top-level attempt that have none of their
+// own, or the attempt itself if it has none.
+func (a *Attempt) Innermost() []*Attempt {
+	if len(a.subtests) == 0 {
+		return []*Attempt{a}
 	}
 	isParent := map[string]bool{}
-	for _, subtest := range subtests {
+	for _, subtest := range a.subtests {
 		// Every slash counts, since t.Run("a/b") adds two levels at once.
 		for i, c := range subtest.Test {
 			if c == '/' {
@@ -63,29 +60,5 @@ func innermostOf(root *Attempt, subtests []*Attempt) []*Attempt {
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(subtests), func(a *Attempt) bool { return isParent[a.Test] })
-}
-
-// subtestIndex holds the subtests, at any depth, of each top-level attempt.
-type subtestIndex map[*Attempt][]*Attempt
-
-// subtestIndexes maps a weak.Pointer[Run] to its subtestIndex, for as long as the run lives.
-var subtestIndexes sync.Map
-
-// subtestsByRoot indexes a run once. The subtests of parallel tests are spread
-// all over it, so to search for those of each test would take quadratic time.
-func (r *Run) subtestsByRoot() subtestIndex {
-	key := weak.Make(r)
-	if index, found := subtestIndexes.Load(key); found {
-		return index.(subtestIndex)
-	}
-	index := subtestIndex{}
-	for _, a := range r.Attempts {
-		if a.Root != a {
-			index[a.Root] = append(index[a.Root], a)
-		}
-	}
-	subtestIndexes.Store(key, index)
-	runtime.AddCleanup(r, func(key weak.Pointer[Run]) { subtestIndexes.Delete(key) }, key)
-	return index
+	return slices.DeleteFunc(slices.Clone(a.subtests), func(subtest *Attempt) bool { return isParent[subtest.Test] })
 }

@@ -72,7 +72,7 @@ func TestRanNoSubtest(t *testing.T) {
 			var got []bool
 			for _, a := range run.Attempts {
 				if a.Root == a {
-					got = append(got, run.RanNoSubtest(a, pattern))
+					got = append(got, a.RanNoSubtest(pattern))
 				}
 			}
 			testkit.Equal(t, fmt.Sprint(got), c.want)

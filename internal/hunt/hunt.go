@@ -1,96 +1,144 @@
-// Package hunt makes a flaky Go test fail on demand, names the cause, and checks
-// a fix.
-//
-// A hunt alternates between two phases. The search runs many conditions side by
-// side, and treats what it sees only as leads. An inquiry then takes one lead,
-// runs one copy at a time, shrinks the condition, and confirms it against a
-// control on fresh runs. Only an inquiry makes a finding.
+// Package hunt makes a flaky Go test fail on demand, names the cause, and checks a
+// fix. It only joins the parts, which are in the packages below it; the path of one
+// failure through them is in docs/architecture.md.
 package hunt
 
 import (
 	"context"
 	"errors"
-	"regexp"
+	"fmt"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/gotest"
-	"github.com/flakelab/flakelab/internal/proc"
+	"github.com/flakelab/flakelab/internal/hunt/pool"
+	"github.com/flakelab/flakelab/internal/hunt/recipe"
+	"github.com/flakelab/flakelab/internal/hunt/runner"
+	"github.com/flakelab/flakelab/internal/hunt/search"
+	"github.com/flakelab/flakelab/internal/hunt/verify"
 )
 
-// DefaultMaxStall is the longest stall injected unless the user asks for more.
-// A container that has used up its CPU quota stands still for up to 100 ms at a
-// time, and on a busy machine a thread can miss two such turns.
-const DefaultMaxStall = 250 * time.Millisecond
+const (
+	// DefaultMargin is the margin from which a failure is remote. A container that has
+	// used up its CPU quota stands still for up to this long.
+	DefaultMargin = 100 * time.Millisecond
+	// DefaultMaxStall allows for a thread that misses two such turns on a busy machine.
+	DefaultMaxStall = 250 * time.Millisecond
+)
 
 // Options says what to hunt, and how.
 type Options struct {
-	Dir      string   // where go commands run; empty for the working directory
-	Env      []string // added for go commands
-	Packages []string
-	Flags    gotest.Flags // -run selects the tests
-	Match    *regexp.Regexp
-	Budget   time.Duration // for the search; builds do not count
-	MaxStall time.Duration
-	// Brief ends the hunt at its first finding, or once the likeliest conditions
-	// have each had a turn, however long that takes on this machine. It leaves
-	// out the race detector.
-	Brief bool
-	Seed  uint64
-	// Shard is taken modulo Shards, so both 0 to N-1 and 1 to N name them all.
-	Shard, Shards int
-	Out           string // folder for recipes
-	Progress      func(done, total int)
-
-	// extension is how long past its budget a hunt may go to finish its sweep.
-	extension time.Duration
+	Tests  runner.Options
+	Search search.Options
+	Out    string // the folder for recipes
+	// Warn is told what the user should know before the tests start.
+	Warn func(string)
 }
 
-// Hunt searches for failures, and saves a recipe for each. If ctx ends, the
-// result holds what was found until then.
-func Hunt(ctx context.Context, o Options) (*Result, error) {
-	scratch, remove, err := proc.TempDir()
+// ErrNothingRan ends a hunt in which every selected test was skipped.
+var ErrNothingRan = errors.New("no selected test ran: each was skipped, or ran no subtest")
+
+// Hunt searches for failures, and saves a recipe for each. If ctx ends, the result
+// holds what was found until then.
+func Hunt(ctx context.Context, o Options) (*search.Result, error) {
+	w, err := runner.Open(ctx, o.Tests)
 	if err != nil {
 		return nil, err
 	}
-	defer remove()
-	subjects, err := findSubjects(ctx, o, scratch)
+	defer w.Close()
+	o.warnOfOtherTests(w)
+	result, err := search.Search(ctx, poolsOf(w), o.Search)
+	if err == nil && result.Count(search.Skipped) == len(result.Tests) {
+		err = ErrNothingRan
+	}
+	return result, errors.Join(err, save(result, w, o.Out))
+}
+
+func poolsOf(w *runner.Workspace) (pools []*pool.Pool) {
+	for _, p := range w.Packages {
+		pools = append(pools, pool.New(p, w.Machine))
+	}
+	return pools
+}
+
+func (o Options) warnOfOtherTests(w *runner.Workspace) {
+	others := 0
+	for _, p := range w.Packages {
+		others += len(p.Tests) - len(p.Selected)
+	}
+	if others > 0 && o.Warn != nil {
+		o.Warn(fmt.Sprintf("To try other orders, this also runs the package's other tests (%d). To keep one from running, add: -- -skip NAME", others))
+	}
+}
+
+// save writes the recipes of a result, and adds what the workspace has to say.
+func save(result *search.Result, w *runner.Workspace, dir string) (err error) {
+	result.Notes = slices.Concat(w.Notes, result.Notes)
+	if filepath.IsAbs(dir) {
+		dir = gotest.Shown(dir)
+	}
+	folder := recipe.NewFolder(dir)
+	for _, f := range result.AllFindings() {
+		var unsaved error
+		f.ToSave.KeepFlags(w.Flags)
+		f.Recipe, f.Output, unsaved = folder.Save(f.ToSave, f.Failed.Text)
+		err = errors.Join(err, unsaved)
+	}
+	return err
+}
+
+func testsOf(r recipe.Recipe, tests runner.Options) runner.Options {
+	tests.Packages, tests.Flags = []string{r.Package}, r.Flags(tests.Flags)
+	return tests
+}
+
+// Replay runs a recipe a number of times, one run at a time.
+func Replay(ctx context.Context, r recipe.Recipe, runs int, o Options) (*verify.Replayed, error) {
+	w, err := runner.Open(ctx, testsOf(r, o.Tests))
 	if err != nil {
 		return nil, err
 	}
-	return huntIn(ctx, subjects, o)
+	defer w.Close()
+	return verify.Replay(ctx, poolsOf(w)[0], r, runs, o.Search.Progress)
 }
 
-var errNothingRan = errors.New("no selected test ran to an end: each was skipped, or is slower than the budget")
+// VerifyOptions adds to the options of the hunt that follows the runs.
+type VerifyOptions struct {
+	Options
+	// Recipe is nil for the burn-in of the tests that Options selects.
+	Recipe  *recipe.Recipe
+	Below   float64
+	Against string // a git revision
+}
 
-func huntIn(ctx context.Context, subjects []*subject, o Options) (*Result, error) {
-	result := &Result{Format: 1, Findings: []*Finding{}, Tried: []Tried{}, Swept: true, MaxStall: Duration(o.MaxStall), Seed: o.Seed}
-	o.Shards = max(1, o.Shards)
-	var firstBuilt time.Time
-	var spent time.Duration
-	for i, s := range subjects {
-		// One build cannot keep two CPUs busy, so the instrumented one starts with it.
-		start, builder := time.Now(), newBuilder(ctx, s)
-		builder.start(flavour{withPoints: true})
-		if _, err := s.program(ctx, flavour{}); err != nil {
-			builder.stop()
-			return result, err
-		}
-		result.BuildSeconds += time.Since(start).Seconds()
-		if i == 0 {
-			firstBuilt = time.Now()
-		}
-		h := newHunter(s, o, (o.Budget-spent)/time.Duration(len(subjects)-i))
-		h.firstBuilt, h.builder = firstBuilt, builder
-		h.report = func() { o.Progress(int(min(spent+time.Since(h.began), o.Budget).Seconds()), int(o.Budget.Seconds())) }
-		err := h.hunt(ctx)
-		spent += time.Since(h.began)
-		result.Seconds = spent.Seconds()
-		if err := errors.Join(err, h.addTo(result)); err != nil {
-			return result, err
-		}
+// Verify finds out whether a recipe's failure is gone, or burns in new tests.
+func Verify(ctx context.Context, o VerifyOptions) (*verify.Verified, error) {
+	if o.Recipe != nil {
+		o.Tests = testsOf(*o.Recipe, o.Tests)
 	}
-	if len(result.Findings) == 0 && result.Unexplained == 0 && o.Match == nil {
-		return result, errNothingRan
+	w, err := runner.Open(ctx, o.Tests)
+	if errors.As(err, new(runner.NoTestError)) && o.Recipe != nil {
+		return verify.WithoutTest(*o.Recipe, o.Below), nil
+	} else if err != nil {
+		return nil, err
 	}
-	return result, nil
+	defer w.Close()
+	o.warnOfOtherTests(w)
+
+	options := verify.Options{Options: o.Search, Recipe: o.Recipe, Below: o.Below, OldName: o.Against}
+	if o.Against != "" {
+		old, closeOld, err := openRevision(ctx, o.Tests, o.Against)
+		if err != nil {
+			return nil, fmt.Errorf("--against %s: %w", o.Against, err)
+		}
+		defer closeOld()
+		options.Old = poolsOf(old)
+	}
+	v, err := verify.Verify(ctx, poolsOf(w), options)
+	if v != nil && v.Hunt != nil {
+		// In the same folder, a new recipe could replace the one under test.
+		err = errors.Join(err, save(v.Hunt, w, filepath.Join(o.Out, "after-verify")))
+	}
+	return v, err
 }

@@ -1,122 +1,104 @@
-// Package inject builds test binaries that can be told what to run in which
-// order, and where to stall. It works through go's -overlay, so the user's files
-// stay as they are, and it keeps every line number.
+// Package inject builds test binaries that can be told in which order to run
+// their tests, where to hold a goroutine, and what to record. It works through
+// go's -overlay, adds no file to any package, and keeps every line number.
 package inject
 
 import (
 	"context"
 	"embed"
-	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/flakelab/flakelab/internal/gotest"
 	"github.com/flakelab/flakelab/internal/inject/hook"
 )
 
-// orderSource is one more test file. It exists because -run can choose tests
-// but not their order, and a shuffle seed means another order after any edit.
+// orderSource is one more file of the hook. It exists because -run can choose
+// tests but not their order, and a shuffle seed means another order after any edit.
 //
 //go:embed order.go.txt
-var orderSource string
+var orderSource []byte
 
 //go:embed hook/*.go
 var hookSource embed.FS
 
 const hookFolder = "flakelab_hook"
 
-// Program is a test binary, and the delay points in it.
+// Overlay holds the instrumented files of a workspace. Each is instrumented once
+// and keeps its point numbers, so a package that many test binaries import is
+// compiled once.
+type Overlay struct {
+	scratch  string
+	hook     *gotest.Module // the module that the hook package is added to
+	original func(path string) string
+
+	points  []Point
+	replace map[string]string // by the path of a source file
+	// left has every file that was looked at, with the reason if it got no points.
+	left map[string]string
+}
+
+// NewOverlay keeps its files in scratch. The sources are a copy of the user's,
+// and original gives the path that points report.
+func NewOverlay(scratch string, module *gotest.Module, original func(path string) string) (*Overlay, error) {
+	o := &Overlay{scratch: scratch, hook: module, original: original, replace: map[string]string{}, left: map[string]string{}}
+	err := o.put(filepath.Join(module.Dir, hookFolder, "order.go"), orderSource)
+	entries, _ := hookSource.ReadDir("hook")
+	for _, entry := range entries {
+		text, _ := hookSource.ReadFile("hook/" + entry.Name())
+		err = errors.Join(err, o.put(filepath.Join(module.Dir, hookFolder, entry.Name()), text))
+	}
+	return o, err
+}
+
+func (o *Overlay) put(path string, text []byte) error {
+	file, err := os.CreateTemp(o.scratch, "*-"+filepath.Base(path))
+	if err != nil {
+		return err
+	}
+	o.replace[path] = file.Name()
+	_, err = file.Write(text)
+	return errors.Join(err, file.Close())
+}
+
+// Program is a test binary with points.
 type Program struct {
 	gotest.Binary
-	Points []Point
+	Points Points
 	// Skipped names the files that could not be instrumented, and why.
 	Skipped []string
 }
 
-// Build builds a package's tests into dir, with no change to any source file.
-func Build(ctx context.Context, tool gotest.Tool, p gotest.Package, dir string) (*Program, error) {
-	return overlay{}.build(ctx, tool, p, dir)
-}
-
-// overlay holds the text of files by their paths.
-type overlay map[string][]byte
-
-func (o overlay) build(ctx context.Context, tool gotest.Tool, p gotest.Package, dir string) (*Program, error) {
-	o[filepath.Join(p.Dir, "flakelab_order_test.go")] = []byte(strings.Replace(orderSource, "PACKAGE", p.Name, 1))
-	replace := map[string]string{}
-	for path, text := range o {
-		replace[path] = filepath.Join(dir, fmt.Sprintf("%d-%s", len(replace), filepath.Base(path)))
-		if err := os.WriteFile(replace[path], text, 0o600); err != nil {
-			return nil, err
-		}
-	}
-	index, _ := json.Marshal(map[string]any{"Replace": replace})
-	indexPath := filepath.Join(dir, "overlay.json")
-	if err := os.WriteFile(indexPath, index, 0o600); err != nil {
-		return nil, err
-	}
-	tool.Flags = tool.Flags.With("overlay", indexPath)
-	built, err := tool.Build(ctx, p, dir)
-	return &Program{Binary: built}, err
-}
-
-// BuildWithPoints builds a package's tests with a delay point before every
-// statement of the user's own code that they can reach.
-func BuildWithPoints(ctx context.Context, tool gotest.Tool, p gotest.Package, dir string) (*Program, error) {
-	files, left, err := ownFiles(ctx, tool, p)
+// Build builds a package's tests into dir, with a point before every statement
+// of the user's own code that they can reach. It is not safe for concurrent use.
+func (o *Overlay) Build(ctx context.Context, tool gotest.Tool, p gotest.Package, dir string) (*Program, error) {
+	files, err := o.addFilesOf(ctx, tool, p)
 	if err != nil {
 		return nil, err
 	}
 	for {
-		o, points := overlay{}, []Point(nil)
-		entries, _ := hookSource.ReadDir("hook")
-		for _, entry := range entries {
-			o[filepath.Join(p.Module.Dir, hookFolder, entry.Name())], _ = hookSource.ReadFile("hook/" + entry.Name())
-		}
-		for _, path := range files {
-			if left[path] != "" {
-				continue
-			}
-			text, found, err := instrument(path, p.Module, len(points))
-			if err != nil {
-				left[path] = err.Error()
-			} else if len(found) > 0 {
-				o[path], points = text, append(points, found...)
-			}
-		}
-		program, err := o.build(ctx, tool, p, dir)
+		binary, err := o.build(ctx, tool, p, dir)
 		if err == nil {
-			program.Points = points
-			for _, path := range files {
-				if left[path] != "" {
-					program.Skipped = append(program.Skipped, relative(p.Module, path)+": "+left[path])
-				}
-			}
-			return program, nil
+			return o.program(binary, p, files), nil
 		}
-		blamed := false
-		for _, path := range files {
-			if o[path] != nil && strings.Contains(err.Error(), filepath.Base(path)+":") {
-				left[path], blamed = "it does not compile with delay points", true
-			}
-		}
-		if !blamed {
+		if !o.leaveOut(files, err.Error()) {
 			return nil, err
 		}
 	}
 }
 
-// ownFiles returns the user's source files in a test binary, and the reasons
-// for leaving some of them alone.
-func ownFiles(ctx context.Context, tool gotest.Tool, p gotest.Package) (files []string, left map[string]string, err error) {
+// addFilesOf instruments the user's source files in a test binary, and returns them.
+func (o *Overlay) addFilesOf(ctx context.Context, tool gotest.Tool, p gotest.Package) (files []string, err error) {
 	all, err := tool.List(ctx, "-deps", "-test", p.ImportPath)
-	left = map[string]string{}
+	if err != nil {
+		return nil, err
+	}
+	embedded := map[string]bool{}
 	for _, dep := range all {
 		if dep.Module == nil || !dep.Module.Main || dep.ImportPath == p.ImportPath+".test" {
 			continue
@@ -125,58 +107,78 @@ func ownFiles(ctx context.Context, tool gotest.Tool, p gotest.Package) (files []
 			files = append(files, filepath.Join(dep.Dir, name))
 		}
 		for _, name := range slices.Concat(dep.EmbedFiles, dep.TestEmbedFiles, dep.XTestEmbedFiles) {
-			left[filepath.Join(dep.Dir, name)] = "its text is embedded"
+			embedded[filepath.Join(dep.Dir, name)] = true
 		}
 	}
 	slices.Sort(files)
-	return slices.Compact(files), left, err
-}
-
-func relative(m *gotest.Module, path string) string {
-	if rel, err := filepath.Rel(m.Dir, path); err == nil {
-		path = rel
-	}
-	return filepath.ToSlash(path)
-}
-
-// Delay stalls whichever goroutine makes the hits First to Last of a point.
-type Delay struct {
-	Point       int // an index into Program.Points
-	First, Last int
-	For         time.Duration
-}
-
-// Arm prepares one run in an empty folder, and returns its environment. With no
-// tests named, the binary's own flags choose them.
-func (p *Program) Arm(dir string, tests []string, delays []Delay) (env []string, err error) {
-	if tests != nil {
-		path := filepath.Join(dir, "order")
-		env, err = append(env, "FLAKELAB_ORDER="+path), os.WriteFile(path, []byte(strings.Join(tests, "\n")), 0o600)
-	}
-	if err != nil || len(p.Points) == 0 {
-		return env, err
-	}
-	plan := ""
-	for _, d := range delays {
-		for _, n := range []int{d.Point, d.First, d.Last, int(d.For.Microseconds())} {
-			plan += strconv.Itoa(n) + " "
+	files = slices.Compact(files)
+	for _, path := range files {
+		// A test file that a wide pattern has embedded still gets points, or its
+		// tests could not be searched at all.
+		if err := o.add(path, !embedded[path] || isTestFile(path)); err != nil {
+			return nil, err
 		}
 	}
-	path := filepath.Join(dir, "hits")
-	return append(env, hook.HitsVariable+"="+path, hook.StallsVariable+"="+plan), os.WriteFile(path, make([]byte, 4*len(p.Points)), 0o600)
+	return files, nil
 }
 
-// Hits returns how often the run armed in dir reached each point that it reached.
-func (p *Program) Hits(dir string) map[int]int {
-	counters, _ := os.ReadFile(filepath.Join(dir, "hits"))
-	hits := map[int]int{}
-	for point := range min(len(counters)/4, len(p.Points)) {
-		if n := binary.NativeEndian.Uint32(counters[4*point:]); n > 0 {
-			hits[point] = int(n)
+func (o *Overlay) add(path string, withPoints bool) error {
+	if _, seen := o.left[path]; seen {
+		return nil
+	}
+	file, err := parse(path)
+	if err != nil {
+		o.left[path] = err.Error()
+		return nil
+	}
+	if filepath.Dir(path) == o.hook.Dir {
+		file.keepHookOutOfEmbeds(o.hook.Dir)
+	}
+	switch {
+	case !withPoints:
+		o.left[path] = "its text is embedded"
+	case len(o.points)+len(file.source) > hook.MaxPoints: // a statement takes at least a byte
+		o.left[path] = fmt.Sprintf("the limit of %d points is reached", hook.MaxPoints)
+	default:
+		o.points = append(o.points, file.addPoints(o.hook.Path+"/"+hookFolder, o.original(path), len(o.points))...)
+		o.left[path] = ""
+	}
+	if file.edits == nil {
+		return nil
+	}
+	return o.put(path, file.edited())
+}
+
+func (o *Overlay) build(ctx context.Context, tool gotest.Tool, p gotest.Package, dir string) (gotest.Binary, error) {
+	index, _ := json.Marshal(map[string]any{"Replace": o.replace})
+	indexPath := filepath.Join(dir, "overlay.json")
+	if err := os.WriteFile(indexPath, index, 0o600); err != nil {
+		return gotest.Binary{}, err
+	}
+	tool.Flags = tool.Flags.With("overlay", indexPath)
+	return tool.Build(ctx, p, dir)
+}
+
+// leaveOut takes the points out of the files that a compiler's message names,
+// and reports whether there were any.
+func (o *Overlay) leaveOut(files []string, message string) (found bool) {
+	for _, path := range files {
+		if o.replace[path] != "" && strings.Contains(message, filepath.Base(path)+":") {
+			delete(o.replace, path)
+			o.left[path], found = "it does not compile with delay points", true
 		}
 	}
-	return hits
+	return found
 }
 
-// MaxHit is the last hit of a point that can be stalled.
-const MaxHit = hook.MaxHits
+func (o *Overlay) program(binary gotest.Binary, p gotest.Package, files []string) *Program {
+	program := &Program{Binary: binary, Points: Points{All: slices.Clip(o.points), Module: o.original(p.Module.Dir)}}
+	for _, path := range files {
+		if why := o.left[path]; why != "" {
+			program.Skipped = append(program.Skipped, program.Points.relative(o.original(path))+": "+why)
+		}
+	}
+	return program
+}
+
+func isTestFile(path string) bool { return strings.HasSuffix(path, "_test.go") }

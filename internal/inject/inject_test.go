@@ -27,23 +27,27 @@ func build(t *testing.T, dir string, args ...string) *Program {
 	testkit.Must(t, err)
 	packages, err := tool.List(t.Context(), ".")
 	testkit.Must(t, err)
-	program, err := BuildWithPoints(t.Context(), tool, packages[0], t.TempDir())
+	overlay, err := NewOverlay(t.TempDir(), packages[0].Module, func(path string) string { return path })
+	testkit.Must(t, err)
+	program, err := overlay.Build(t.Context(), tool, packages[0], t.TempDir())
 	testkit.Must(t, err)
 	return program
 }
 
-func run(t *testing.T, p *Program, tests []string, delays ...Delay) (*gotest.Run, map[int]int) {
+func run(t *testing.T, p *Program, tests []string, probes Probes) (*gotest.Run, Readings) {
 	t.Helper()
-	dir := t.TempDir()
-	command, events := p.Command(gotest.Flags{}, time.Hour)
-	env, err := p.Arm(dir, tests, delays)
-	testkit.Must(t, err)
-	command.Env = append(command.Env, env...)
+	dir, binary := t.TempDir(), p.Binary
+	binary.Path = filepath.Join(dir, filepath.Base(p.Path))
+	testkit.Must(t, os.Link(p.Path, binary.Path))
+	testkit.Must(t, p.Arm(dir, tests, probes))
+	command, events := binary.Command(p.Points.Module, gotest.Flags{})
 	exit, err := proc.Run(t.Context(), command)
 	testkit.Must(t, err)
 	events.Close(!exit.OK())
-	return events, p.Hits(dir)
+	return events, p.Read(dir, probes)
 }
+
+func holding(hold Hold) Probes { return Probes{Holds: []Hold{hold}} }
 
 func results(r *gotest.Run) (text string) {
 	for _, a := range r.Attempts {
@@ -53,13 +57,14 @@ func results(r *gotest.Run) (text string) {
 }
 
 func point(p *Program, statement string) int {
-	return slices.IndexFunc(p.Points, func(p Point) bool { return p.Statement == statement })
+	return slices.IndexFunc(p.Points.All, func(p Point) bool { return p.Statement == statement })
 }
 
 func TestEveryKindOfSourceBuilds(t *testing.T) {
 	dir := testkit.Tree(t, testkit.Read(t, "testdata/awkward.txtar"))
 	p := build(t, filepath.Join(dir, "app"), "-tags=extra")
-	events, hits := run(t, p, []string{"TestExternal", "Example", "TestLines", "TestAll"})
+	events, readings := run(t, p, []string{"TestExternal", "Example", "TestLines", "TestAll"}, Probes{Trace: true})
+	hits := readings.Hits
 	testkit.Equal(t, results(events), "TestExternal:pass TestLines:pass TestAll:pass Example:pass ")
 	for statement, want := range map[string]int{
 		"sum += v": 3, "return int(C.twice(C.int(n)))": 1, `return "tagged"`: 1, `return "from the workspace"`: 1, "fallthrough": 1, `panic("unreached")`: 0,
@@ -89,7 +94,7 @@ package main
 import ("testing"; "example.com/dep")
 func TestOne(t *testing.T) { if dep.One() != 1 { t.Fail() } }
 `), "-trimpath", "-gcflags=-N -l")
-	events, _ := run(t, p, []string{"TestOne"})
+	events, _ := run(t, p, []string{"TestOne"}, Probes{})
 	testkit.Equal(t, results(events), "TestOne:pass ")
 	testkit.Equal(t, point(p, "return 1"), -1)
 }
@@ -123,36 +128,97 @@ func TestRace(t *testing.T) {
 	<-done
 }
 `), "-race")
-	second := Delay{Point: point(p, `_ = "step"`), First: 2, Last: 2, For: 30 * time.Millisecond}
+	second := Stall(point(p, `_ = "step"`), 2, 2, 30*time.Millisecond)
 	for _, test := range []string{"TestStalled", "TestBubble"} {
-		events, _ := run(t, p, []string{test}, second)
+		events, _ := run(t, p, []string{test}, holding(second))
 		testkit.Equal(t, results(events), test+":pass ")
 	}
 	second.First = 1
-	events, _ := run(t, p, []string{"TestRace"}, second)
+	events, _ := run(t, p, []string{"TestRace"}, Probes{Holds: []Hold{second}, Trace: true})
 	if races := events.Races(); !strings.Contains(races, "m_test.go:19") || strings.Contains(races, hookFolder) {
 		t.Errorf("want the test's race alone, got:\n%s", races)
 	}
 }
 
-func TestAPlaceSurvivesEdits(t *testing.T) {
-	parse := func(source string) *Program {
-		dir := testkit.Tree(t, "-- a.go --\npackage a\n"+source)
-		_, points, err := instrument(filepath.Join(dir, "a.go"), &gotest.Module{Dir: dir}, 0)
-		testkit.Must(t, err)
-		return &Program{Points: points}
+func TestAHoldEndsWhenAnotherGoroutineHasPassed(t *testing.T) {
+	p := build(t, testkit.Tree(t, `
+-- go.mod --
+module m
+go 1.26
+-- m_test.go --
+package m
+import ("sync/atomic"; "testing")
+func TestOvertaken(t *testing.T) {
+	var stored atomic.Bool
+	done := make(chan bool)
+	go func() {
+		stored.Store(true)
+		close(done)
+	}()
+	for !stored.Load() {
+		_ = "poll"
 	}
-	place := parse("func (c *T[K]) f() {\nlock()\nread()\nlock()\n}").PlaceOf(2)
+	<-done
+}
+`))
+	held, until := point(p, "stored.Store(true)"), point(p, `_ = "poll"`)
+	// The loop can go round before the hold begins, until its hits are no longer counted.
+	testkit.WaitFor(t, "a run in which the hold is released", func() bool {
+		events, readings := run(t, p, nil, Probes{Holds: []Hold{{Point: held, First: 1, Last: 1, Until: until, For: time.Second}}, Trace: true})
+		testkit.Equal(t, results(events), "TestOvertaken:pass ")
+		began := slices.IndexFunc(readings.Trace.Events, func(e Event) bool { return e.Kind == HoldBegan })
+		testkit.Equal(t, readings.Trace.Events[began].Point, held)
+		testkit.Contains(t, readings.Trace.StartedAt[readings.Trace.Events[began].Goroutine], "m_test.go:6")
+		return readings.Released
+	})
+}
+
+func pointsOf(t *testing.T, name, source string) Points {
+	dir := testkit.Tree(t, "-- "+name+" --\npackage a\n"+source)
+	file, err := parse(filepath.Join(dir, name))
+	testkit.Must(t, err)
+	return Points{All: file.addPoints("hook", filepath.Join(dir, name), 0), Module: dir}
+}
+
+func TestAPlaceSurvivesEdits(t *testing.T) {
+	place := pointsOf(t, "a.go", "func (c *T[K]) f() {\nlock()\nread()\nlock()\n}").PlaceOf(2)
 	for source, wantLine := range map[string]int{
 		"func g() {\nlock()\n}\nfunc (c *T[K]) f() {\nlock()\nlock()\nread()\n   lock()\n}": 9,
 		"func (c *T[K]) f() {\nother()\nlock()\n}":                                          4,
 		"func (c *T[K]) f() {\nread()\n}":                                                   0,
 		"func renamed() {\nread()\nlock()\n}":                                               0,
 	} {
-		p, line := parse(source), 0
-		if i, found := p.Find(place); found {
-			line = p.Points[i].Line
+		points, line := pointsOf(t, "a.go", source), 0
+		if i, found := points.Find(place); found {
+			line = points.All[i].Line
 		}
 		testkit.Equal(t, line, wantLine)
 	}
+}
+
+func TestAssertionsAndTheirGuards(t *testing.T) {
+	points := pointsOf(t, "a_test.go", `
+func TestA(t *testing.T) {
+	queue.Len()
+	t.Log("no assertion")
+	require.NoError(t, err)
+	s.Len(queue, 1)
+	if got != 1 {
+		t.Errorf("got %d", got)
+	}
+	for range 5 {
+		if ok { return }
+	}
+	t.Fatal("never")
+}`)
+	guards := map[string]string{}
+	for i, p := range points.All {
+		if p.Asserts() {
+			guards[p.Statement] = points.GuardText(i)
+		}
+	}
+	testkit.Equal(t, guards, map[string]string{
+		"require.NoError(t, err)": "", "s.Len(queue, 1)": "",
+		`t.Errorf("got %d", got)`: "s.Len(queue, 1); if got != 1 {", `t.Fatal("never")`: "if got != 1 {; for range 5 {",
+	})
 }

@@ -1,87 +1,59 @@
 package inject
 
 import (
-	"cmp"
 	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/token"
 	"go/types"
-	"os"
 	"slices"
 	"strings"
-
-	"github.com/flakelab/flakelab/internal/gotest"
 )
 
 // hookName is what instrumented files call the hook package.
 const hookName = "flakelab_"
 
-type insertion struct {
-	offset int
-	text   string
-}
-
 type instrumenter struct {
-	file       *token.File
-	source     []byte
-	path, name string
-	firstID    int
-	points     []Point
-	insertions []insertion
+	*sourceFile
+	path    string
+	firstID int
+	points  []Point
+	ids     map[ast.Node]int // of the statements
 }
 
-// instrument returns a file's text with its delay points, numbered from
-// firstID. It inserts text within lines rather than printing the syntax tree
-// again, which is what keeps line numbers, directives and cgo preambles.
-func instrument(path string, module *gotest.Module, firstID int) ([]byte, []Point, error) {
-	source, err := os.ReadFile(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	fset := token.NewFileSet()
-	file, err := parser.ParseFile(fset, path, source, parser.ParseComments|parser.SkipObjectResolution)
-	if err != nil {
-		return nil, nil, err
-	}
-	in := &instrumenter{file: fset.File(file.Package), source: source, path: path, name: relative(module, path), firstID: firstID}
-	in.insert(file.Name.End(), fmt.Sprintf("; import %s %q", hookName, module.Path+"/"+hookFolder))
-	for _, decl := range file.Decls {
+// addPoints puts a point before each statement, and numbers them from firstID.
+func (f *sourceFile) addPoints(hookPath, reportedPath string, firstID int) []Point {
+	in := &instrumenter{sourceFile: f, path: reportedPath, firstID: firstID, ids: map[ast.Node]int{}}
+	for _, decl := range f.syntax.Decls {
 		if fn, ok := decl.(*ast.FuncDecl); !ok || !mustNotCall(fn) {
 			in.declaration(decl)
 		}
 	}
-	slices.SortStableFunc(in.insertions, func(a, b insertion) int { return cmp.Compare(a.offset, b.offset) })
-	var text []byte
-	copied := 0
-	for _, i := range in.insertions {
-		text, copied = append(append(text, source[copied:i.offset]...), i.text...), i.offset
+	if in.points != nil {
+		f.insert(f.syntax.Name.End(), fmt.Sprintf("; import %s %q", hookName, hookPath))
 	}
-	return append(text, source[copied:]...), in.points, nil
+	return in.points
 }
 
 func mustNotCall(fn *ast.FuncDecl) bool {
-	return fn.Doc != nil && slices.ContainsFunc(fn.Doc.List, func(c *ast.Comment) bool { return strings.HasPrefix(c.Text, "//go:nosplit") })
-}
-
-func (in *instrumenter) insert(pos token.Pos, text string) {
-	in.insertions = append(in.insertions, insertion{in.file.Offset(pos), text})
+	return fn.Doc != nil && slices.ContainsFunc(fn.Doc.List, func(c *ast.Comment) bool {
+		return strings.HasPrefix(c.Text, "//go:nosplit")
+	})
 }
 
 func (in *instrumenter) declaration(decl ast.Decl) {
 	first := len(in.points)
-	ast.Inspect(decl, func(n ast.Node) bool {
+	ast.PreorderStack(decl, nil, func(n ast.Node, around []ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.FuncDecl:
-			in.beforeDeferred(n.Type, n.Body)
+			in.atEnd(n.Type, n.Body)
 		case *ast.FuncLit:
-			in.beforeDeferred(n.Type, n.Body)
+			in.atEnd(n.Type, n.Body)
 		case *ast.BlockStmt:
-			in.statements(n.List, 0)
+			in.statements(n.List, around, 0)
 		case *ast.CaseClause:
-			in.statements(n.Body, 0)
+			in.statements(n.Body, around, 0)
 		case *ast.CommClause:
-			in.statements(n.Body, Concurrency)
+			in.statements(n.Body, around, Concurrency)
 		}
 		return true
 	})
@@ -91,64 +63,97 @@ func (in *instrumenter) declaration(decl ast.Decl) {
 	for _, p := range points {
 		inFunction |= p.Traits
 	}
-	name := "(package level)"
-	if fn, ok := decl.(*ast.FuncDecl); ok {
-		name = fn.Name.Name
-		if fn.Recv.NumFields() > 0 {
-			receiver, _, _ := strings.Cut(strings.TrimLeft(types.ExprString(fn.Recv.List[0].Type), "*"), "[")
-			name = receiver + "." + name
-		}
-	}
 	for i := range points {
 		p := &points[i]
-		p.Function = name
-		if p.Distance == Far && (inFunction&scheduling != 0 || strings.HasSuffix(in.path, "_test.go")) {
+		p.Function = nameOf(decl)
+		if p.Distance == Far && (inFunction&scheduling != 0 || isTestFile(in.path)) {
 			p.Distance = Near
 		}
 	}
 }
 
+func nameOf(decl ast.Decl) string {
+	fn, isFunction := decl.(*ast.FuncDecl)
+	switch {
+	case !isFunction:
+		return "(package level)"
+	case fn.Recv.NumFields() == 0:
+		return fn.Name.Name
+	}
+	receiver, _, _ := strings.Cut(strings.TrimLeft(types.ExprString(fn.Recv.List[0].Type), "*"), "[")
+	return receiver + "." + fn.Name.Name
+}
+
 // statements puts a point before each statement. The first follows whatever
 // has the traits given.
-func (in *instrumenter) statements(list []ast.Stmt, previous Trait) {
-	after := ""
+func (in *instrumenter) statements(list []ast.Stmt, around []ast.Node, previous Trait) {
+	var before ast.Stmt
 	for _, stmt := range list {
 		switch stmt.(type) {
 		case *ast.CaseClause, *ast.CommClause, *ast.EmptyStmt:
 			continue
 		}
-		traits, text := traitsOf(stmt), in.firstLine(stmt)
-		in.add(stmt.Pos(), "%s.At(%d); ", Point{Place: Place{Statement: text, After: after}, Traits: traits}, previous)
-		previous, after = traits, text
+		p := Point{Statement: in.firstLine(stmt), Traits: traitsOf(stmt), EndLine: in.line(stmt.End()), Guard: in.enclosing(around)}
+		if isTestFile(in.path) {
+			p.Traits |= assertionTraits(stmt)
+		}
+		if before != nil {
+			p.After = in.firstLine(before)
+			if p.Traits&Fails != 0 && canReturn(before) {
+				p.Guard = in.ids[before]
+			}
+		}
+		in.ids[stmt] = in.add(stmt.Pos(), "%s.At(%d); ", p, previous)
+		before, previous = stmt, p.Traits
 	}
 }
 
-// beforeDeferred adds a point between a function's last statement and its
-// deferred calls.
-func (in *instrumenter) beforeDeferred(signature *ast.FuncType, body *ast.BlockStmt) {
-	defers := body != nil && slices.ContainsFunc(body.List, func(s ast.Stmt) bool {
+func (in *instrumenter) enclosing(around []ast.Node) int {
+	for _, n := range slices.Backward(around) {
+		if id, isStatement := in.ids[n]; isStatement {
+			return id
+		}
+	}
+	return NoPoint
+}
+
+func canReturn(stmt ast.Stmt) (found bool) {
+	ast.Inspect(stmt, func(n ast.Node) bool {
+		_, isReturn := n.(*ast.ReturnStmt)
+		_, isFunction := n.(*ast.FuncLit)
+		found = found || isReturn
+		return !isFunction
+	})
+	return found
+}
+
+// atEnd adds a point between a function's last statement and its deferred calls.
+// An empty test gets one too, which shows that its run was armed.
+func (in *instrumenter) atEnd(signature *ast.FuncType, body *ast.BlockStmt) {
+	if body == nil || signature.Results.NumFields() > 0 {
+		return
+	}
+	defers := slices.ContainsFunc(body.List, func(s ast.Stmt) bool {
 		_, ok := s.(*ast.DeferStmt)
 		return ok
 	})
-	if defers && signature.Results.NumFields() == 0 {
+	p := Point{Statement: "}", EndLine: in.line(body.Rbrace), Guard: NoPoint}
+	if defers {
 		last := body.List[len(body.List)-1]
-		in.add(body.Rbrace, "; %s.At(%d); ", Point{Place: Place{Statement: "}", After: in.firstLine(last)}}, traitsOf(last))
+		p.After = in.firstLine(last)
+		in.add(body.Rbrace, "; %s.At(%d); ", p, traitsOf(last))
+	} else if len(body.List) == 0 && isTestFile(in.path) {
+		in.add(body.Rbrace, "%s.At(%d)", p, 0)
 	}
 }
 
-func (in *instrumenter) add(pos token.Pos, call string, p Point, previous Trait) {
-	p.Path, p.File, p.Line = in.path, in.name, in.file.PositionFor(pos, false).Line
-	p.Distance = Far
+func (in *instrumenter) add(pos token.Pos, call string, p Point, previous Trait) (id int) {
+	p.Path, p.Line, p.Distance = in.path, in.line(pos), Far
 	if (p.Traits|previous)&scheduling != 0 {
 		p.Distance = Beside
 	}
-	in.insert(pos, fmt.Sprintf(call, hookName, in.firstID+len(in.points)))
+	id = in.firstID + len(in.points)
+	in.insert(pos, fmt.Sprintf(call, hookName, id))
 	in.points = append(in.points, p)
-}
-
-func (in *instrumenter) firstLine(stmt ast.Stmt) string {
-	const limit = 200
-	start := in.file.Offset(stmt.Pos())
-	line, _, _ := strings.Cut(string(in.source[start:min(in.file.Offset(stmt.End()), start+limit)]), "\n")
-	return strings.Join(strings.Fields(strings.ToValidUTF8(line, "")), " ")
+	return id
 }

@@ -1,12 +1,35 @@
 package inject
 
 import (
-	"go/ast"
-	"go/token"
-	"path"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/flakelab/flakelab/internal/gotest"
 )
+
+// NoPoint stands where the number of a point could.
+const NoPoint = -1
+
+// Point is a place before a statement, where a goroutine can be held.
+type Point struct {
+	Path          string // in the user's checkout
+	Line, EndLine int
+	Function      string
+	Statement     string // its first line
+	After         string // the statement before it
+	Traits        Trait
+	Distance      Distance
+	// Guard is the point of the statement that decides whether this one is reached.
+	Guard int
+}
+
+// Where returns "file:line", relative to the working directory.
+func (p Point) Where() string { return fmt.Sprintf("%s:%d", gotest.Shown(p.Path), p.Line) }
+
+// InTest reports whether the point is in a test file.
+func (p Point) InTest() bool { return isTestFile(p.Path) }
 
 // Place names a statement in a way that survives edits elsewhere in its file.
 type Place struct {
@@ -19,123 +42,37 @@ type Place struct {
 	Line       int `json:"line"` // for the reader; it is not used to find the place
 }
 
-// Point is a place where a goroutine can be stalled.
-type Point struct {
-	Place
-	Path     string
-	Traits   Trait
-	Distance Distance
+// Points holds the points of a test binary, by number.
+type Points struct {
+	All    []Point
+	Module string // the folder of the module under test
 }
 
-// Trait is something a statement does that bears on flakiness. Traits are read
-// from the syntax alone, so they guide the search and prove nothing.
-type Trait int
-
-// The traits.
-const (
-	Concurrency Trait = 1 << iota // goroutines, channels, locks, atomics
-	ReadsClock
-	ShortTimer // a sleep or time-out that is not plainly a second or more
-	LongTimer
-	Chance // a random number, or the keys of a map
-	Ranges // perhaps over a map
-
-	scheduling = Concurrency | ReadsClock | ShortTimer | LongTimer
-)
-
-// Distance is how far a point is from anything that involves the scheduler.
-type Distance int
-
-// The distances.
-const (
-	Beside Distance = iota // at such a statement, or just after it
-	Near                   // in the same function, or in a test
-	Far
-)
-
-var (
-	syncMethods = strings.Fields("Lock Unlock RLock RUnlock TryLock Wait Done Go Do Signal Broadcast Load Store LoadOrStore Swap CompareAndSwap Gosched Parallel Acquire Release")
-	timerCalls  = strings.Fields("time.Sleep time.After time.AfterFunc time.NewTimer time.NewTicker time.Tick context.WithTimeout context.WithDeadline")
-	timerPrefix = strings.Fields("Eventually Never SetDeadline SetReadDeadline SetWriteDeadline")
-)
-
-// traitsOf looks at a statement without the blocks and functions inside it,
-// which have points of their own.
-func traitsOf(stmt ast.Stmt) (traits Trait) {
-	long := false
-	ast.Inspect(stmt, func(n ast.Node) bool {
-		switch n := n.(type) {
-		case *ast.SelectStmt:
-			traits |= Concurrency
-			for _, clause := range n.Body.List {
-				if comm := clause.(*ast.CommClause).Comm; comm != nil {
-					traits |= traitsOf(comm)
-				}
-			}
-		case *ast.GoStmt, *ast.SendStmt:
-			traits |= Concurrency
-		case *ast.UnaryExpr:
-			if n.Op == token.ARROW {
-				traits |= Concurrency
-			}
-		case *ast.RangeStmt:
-			traits |= Ranges
-		case *ast.Ident:
-			if n.Name == "close" {
-				traits |= Concurrency
-			}
-		case *ast.SelectorExpr:
-			traits |= selectorTraits(n)
-			long = long || slices.Contains([]string{"Second", "Minute", "Hour"}, n.Sel.Name)
-		}
-		_, isBlock := n.(*ast.BlockStmt)
-		return !isBlock
-	})
-	if long && traits&ShortTimer != 0 {
-		traits = traits&^ShortTimer | LongTimer
+func (ps Points) relative(path string) string {
+	if rel, err := filepath.Rel(ps.Module, path); err == nil {
+		path = rel
 	}
-	return traits
-}
-
-func selectorTraits(s *ast.SelectorExpr) Trait {
-	qualifier, name := "", s.Sel.Name
-	if x, ok := s.X.(*ast.Ident); ok {
-		qualifier = x.Name
-	}
-	switch {
-	case qualifier == "atomic" || slices.Contains(syncMethods, name):
-		return Concurrency
-	case qualifier == "time" && (name == "Now" || name == "Since" || name == "Until"):
-		return ReadsClock
-	case slices.Contains(timerCalls, qualifier+"."+name) || slices.ContainsFunc(timerPrefix, func(p string) bool { return strings.HasPrefix(name, p) }):
-		return ShortTimer
-	case strings.HasSuffix(qualifier, "rand") || qualifier == "uuid" || name == "MapKeys" || name == "MapRange" ||
-		qualifier == "maps" && (name == "Keys" || name == "Values" || name == "All"):
-		return Chance
-	}
-	return 0
+	return filepath.ToSlash(path)
 }
 
 // PlaceOf returns the place of a point, ready to be stored.
-func (p *Program) PlaceOf(point int) Place {
-	place := p.Points[point].Place
-	for _, other := range p.Points[:point] {
-		if other.sameFunction(place) && other.Statement == place.Statement && other.After == place.After {
+func (ps Points) PlaceOf(point int) Place {
+	p := ps.All[point]
+	place := Place{File: ps.relative(p.Path), Function: p.Function, Statement: p.Statement, After: p.After, Line: p.Line}
+	for _, i := range ps.InFunctionOf(place) {
+		if other := ps.All[i]; i < point && other.Statement == p.Statement && other.After == p.After {
 			place.Occurrence++
 		}
 	}
 	return place
 }
 
-// sameFunction lets a function move to another file of its package.
-func (p Point) sameFunction(place Place) bool {
-	return p.Function == place.Function && path.Dir(p.File) == path.Dir(place.File)
-}
-
-// InFunctionOf returns the points of the function that a place was in.
-func (p *Program) InFunctionOf(place Place) (points []int) {
-	for i, point := range p.Points {
-		if point.sameFunction(place) {
+// InFunctionOf returns the points of the function that a place was in. The
+// function may have moved to another file of its package.
+func (ps Points) InFunctionOf(place Place) (points []int) {
+	dir := filepath.Dir(filepath.Join(ps.Module, place.File))
+	for i, p := range ps.All {
+		if p.Function == place.Function && filepath.Dir(p.Path) == dir {
 			points = append(points, i)
 		}
 	}
@@ -143,13 +80,62 @@ func (p *Program) InFunctionOf(place Place) (points []int) {
 }
 
 // Find returns the point at a stored place, if its statement is still there.
-func (p *Program) Find(place Place) (point int, found bool) {
-	same := slices.DeleteFunc(p.InFunctionOf(place), func(i int) bool { return p.Points[i].Statement != place.Statement })
-	if exact := slices.DeleteFunc(slices.Clone(same), func(i int) bool { return p.Points[i].After != place.After }); place.Occurrence < len(exact) {
+func (ps Points) Find(place Place) (point int, found bool) {
+	same := slices.DeleteFunc(ps.InFunctionOf(place), func(i int) bool { return ps.All[i].Statement != place.Statement })
+	exact := slices.DeleteFunc(slices.Clone(same), func(i int) bool { return ps.All[i].After != place.After })
+	if place.Occurrence >= 0 && place.Occurrence < len(exact) {
 		return exact[place.Occurrence], true
 	}
 	if len(same) == 1 && place.Occurrence == 0 {
 		return same[0], true
 	}
-	return 0, false
+	return NoPoint, false
+}
+
+// FindSuccessor returns the point whose statement has taken the place of one
+// that is gone: the only one that follows the same statement.
+func (ps Points) FindSuccessor(place Place) (point int, found bool) {
+	following := slices.DeleteFunc(ps.InFunctionOf(place), func(i int) bool { return ps.All[i].After != place.After })
+	if len(following) != 1 {
+		return NoPoint, false
+	}
+	return following[0], true
+}
+
+// AtLine returns the point of the innermost statement that covers a line. Of
+// several on one line, it prefers an assertion.
+func (ps Points) AtLine(path string, line int) (point int, found bool) {
+	point = NoPoint
+	for i, p := range ps.All {
+		if p.Line > line || p.EndLine < line || p.Path != path || p.Statement == "}" {
+			continue
+		}
+		if point == NoPoint || p.Line > ps.All[point].Line || p.Line == ps.All[point].Line && !ps.All[point].Asserts() {
+			point = i
+		}
+	}
+	return point, point != NoPoint
+}
+
+// GuardText returns the guard of a point, and the statement before that.
+func (ps Points) GuardText(point int) string {
+	guard := ps.All[point].Guard
+	if guard == NoPoint {
+		return ""
+	}
+	return strings.TrimPrefix(ps.All[guard].After+"; "+ps.All[guard].Statement, "; ")
+}
+
+// Asserts reports whether the statement looks like an assertion.
+func (p Point) Asserts() bool { return p.Traits&(Fails|Checks) != 0 }
+
+// AssertionsNear returns the assertions that a run has reached, or has decided on
+// by reaching their guard.
+func (ps Points) AssertionsNear(hits map[int]int) (points []int) {
+	for i, p := range ps.All {
+		if p.Asserts() && (hits[i] > 0 || hits[p.Guard] > 0) {
+			points = append(points, i)
+		}
+	}
+	return points
 }

@@ -4,6 +4,7 @@ package proc
 
 import (
 	"os"
+	"runtime"
 	"strconv"
 	"syscall"
 )
@@ -37,4 +38,12 @@ func killGroup(id string) {
 
 func preemptions(state *os.ProcessState) int {
 	return int(state.SysUsage().(*syscall.Rusage).Nivcsw)
+}
+
+func peakMemory(state *os.ProcessState) int64 {
+	peak := int64(state.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // it is an int32 on some systems
+	if runtime.GOOS == "darwin" {
+		return peak
+	}
+	return peak << 10
 }

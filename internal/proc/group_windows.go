@@ -53,3 +53,5 @@ func (*group) resume()    {}
 func killGroup(string)                 {}
 func killTagged(string)                {}
 func preemptions(*os.ProcessState) int { return 0 }
+
+func peakMemory(*os.ProcessState) int64 { return 0 }

@@ -3,7 +3,9 @@ package proc
 import (
 	"bufio"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -75,10 +77,27 @@ func serveGuard(args []string) error {
 // TempDir makes a private temporary folder that is removed even if flakelab is
 // killed. The caller calls remove when it is done with it.
 func TempDir() (dir string, remove func(), err error) {
+	return guarded(func() (string, error) { return os.MkdirTemp("", "flakelab") })
+}
+
+// StableTempDir is TempDir for a folder whose path should be the same each time
+// for one key, as Go's build cache needs. If that path is taken, it takes the next.
+func StableTempDir(key string) (dir string, remove func(), err error) {
+	return guarded(func() (string, error) {
+		for number := crc32.ChecksumIEEE([]byte(key)); ; number++ {
+			dir := filepath.Join(os.TempDir(), fmt.Sprint("flakelab", number))
+			if err := os.Mkdir(dir, 0o700); !errors.Is(err, fs.ErrExist) {
+				return dir, err
+			}
+		}
+	})
+}
+
+func guarded(mkdir func() (string, error)) (dir string, remove func(), err error) {
 	if err := startGuard(); err != nil {
 		return "", nil, err
 	}
-	if dir, err = os.MkdirTemp("", "flakelab"); err != nil {
+	if dir, err = mkdir(); err != nil {
 		return "", nil, err
 	}
 	if dir, err = filepath.Abs(dir); err != nil {

@@ -49,7 +49,8 @@ type Exit struct {
 	Status      string // "exit status 1", "signal: killed"
 	TimedOut    bool
 	Wall, CPU   time.Duration
-	Preemptions int // involuntary context switches; 0 on Windows
+	Preemptions int   // involuntary context switches; 0 on Windows
+	PeakMemory  int64 // resident bytes; 0 on Windows
 }
 
 // OK reports whether the child exited with status 0 in time.
@@ -189,7 +190,8 @@ func (p *Process) Wait() Exit {
 	state := p.cmd.ProcessState
 	return Exit{
 		Code: state.ExitCode(), Status: state.String(), TimedOut: timedOut,
-		Wall: wall, CPU: state.UserTime() + state.SystemTime(), Preemptions: preemptions(state),
+		Wall: wall, CPU: state.UserTime() + state.SystemTime(),
+		Preemptions: preemptions(state), PeakMemory: peakMemory(state),
 	}
 }
 

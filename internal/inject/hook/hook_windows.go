@@ -1,6 +1,9 @@
+//go:build go1.22
+
 package hook
 
 import (
+	"os"
 	"syscall"
 	"unsafe"
 )
@@ -8,21 +11,18 @@ import (
 // never is this process, so waiting for it to end is a sleep.
 var never syscall.Handle
 
-func mapCounters(path string) []int32 {
-	file, err := syscall.Open(path, syscall.O_RDWR, 0)
-	check(err)
-	defer syscall.Close(file)
-	var info syscall.ByHandleFileInformation
-	check(syscall.GetFileInformationByHandle(file, &info))
-	mapping, err := syscall.CreateFileMapping(file, nil, syscall.PAGE_READWRITE, 0, 0, nil)
+func mapFile(file *os.File, _ int) unsafe.Pointer {
+	mapping, err := syscall.CreateFileMapping(syscall.Handle(file.Fd()), nil, syscall.PAGE_READWRITE, 0, 0, nil)
 	check(err)
 	view, err := syscall.MapViewOfFile(mapping, syscall.FILE_MAP_WRITE, 0, 0, 0)
 	check(err)
 	never, err = syscall.OpenProcess(syscall.SYNCHRONIZE, false, uint32(syscall.Getpid()))
 	check(err)
-	count := info.FileSizeLow / 4
-	return (*(**[1 << 28]int32)(unsafe.Pointer(&view)))[:count:count]
+	return *(*unsafe.Pointer)(unsafe.Pointer(&view))
 }
 
 //go:norace
-func sleep(micros int64) { _, _ = syscall.WaitForSingleObject(never, uint32((micros+999)/1000)) }
+func sleep(nanoseconds int64) {
+	const millisecond = 1_000_000
+	_, _ = syscall.WaitForSingleObject(never, uint32((nanoseconds+millisecond-1)/millisecond))
+}

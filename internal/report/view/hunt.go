@@ -2,133 +2,199 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
-	"github.com/flakelab/flakelab/internal/hunt"
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
+	"github.com/flakelab/flakelab/internal/hunt/search"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/report/render"
 	"github.com/flakelab/flakelab/stats"
 )
 
-const failureLines = 8
+const failureLines = 12
 
 // Hunt is the report of a hunt. The go test flags are repeated in its commands.
-func Hunt(r *hunt.Result, goFlags []string) render.Document {
+func Hunt(r *search.Result, goFlags []string) render.Document {
+	var sections []render.Section
+	for _, f := range r.Findings {
+		sections = append(sections, findingSection(f, r, goFlags))
+	}
 	var closing render.Section
 	if r.Unexplained > 0 {
 		closing.Add(nothingFound(r)...)
 	}
-	closing.Add(huntNotes(r))
-	return render.Document{Sections: append(findingSections(r, goFlags), closing)}
+	closing.Add(noteList(r.Notes))
+	closing.Add(coverage(r)...)
+	return render.Document{Sections: append(sections, closing)}
 }
 
-func huntNotes(r *hunt.Result) (notes render.Part) {
-	for _, note := range r.Notes {
-		notes.List = append(notes.List, render.Item{Tag: "note", Text: note})
+func noteList(notes []string) (list render.Part) {
+	for _, note := range notes {
+		list.List = append(list.List, render.Item{Tag: "note", Text: note})
 	}
-	return notes
+	return list
 }
 
-func findingSections(r *hunt.Result, goFlags []string) (sections []render.Section) {
-	for _, f := range r.Findings {
-		sections = append(sections, findingSection(f, goFlags))
+// items is a list that leaves out what is empty.
+type items []render.Item
+
+func (list *items) add(tag, text string) {
+	if text != "" {
+		*list = append(*list, render.Item{Tag: tag, Text: text})
 	}
-	return sections
 }
 
-func findingSection(f *hunt.Finding, goFlags []string) render.Section {
-	var items []render.Item
-	add := func(tag, text string, verbatim bool) {
-		if text != "" {
-			items = append(items, render.Item{Tag: tag, Text: text, Verbatim: verbatim})
-		}
+// addVerbatim adds lines that are never wrapped, so that they can be copied.
+func (list *items) addVerbatim(tag string, lines ...string) {
+	if text := strings.Join(lines, "\n"); text != "" {
+		*list = append(*list, render.Item{Tag: tag, Text: text, Verbatim: true})
 	}
-	add("package", f.Package, true)
-	add("where", f.Where+"\n"+f.Source, true)
-	if f.Margin > 0 && f.Margin <= hunt.Duration(hunt.ShortestStall) {
-		add("margin", fmt.Sprintf("even the shortest stall here, %v, breaks it", f.Margin), false)
-	} else if f.Margin > 0 {
-		add("margin", fmt.Sprintf("a stall of %v here breaks it", f.Margin), false)
+}
+
+func findingSection(f *diagnose.Finding, r *search.Result, goFlags []string, first ...render.Item) render.Section {
+	list := items(first)
+	list.addVerbatim("package", f.Package)
+	list.addVerbatim("where", f.Where, f.Source)
+	list.add("risk", describeRisk(f, r))
+	list.add("margin", describeMargin(f))
+	for i, step := range f.Story {
+		list.add(fmt.Sprint("step ", i+1), fmt.Sprintf("At %s, %s %s", step.Where, step.Goroutine, step.What))
 	}
-	if f.With.Runs > 0 {
-		add("fails", fmt.Sprintf("%v: %s", f.With, f.Condition), false)
-	} else {
-		add("seen", f.Condition, false)
-	}
+	list.add("fails", fmt.Sprintf("%v: %s", f.With, f.Condition))
 	if f.Control != "" {
-		add("control", fmt.Sprintf("%v: %s", f.Without, f.Control), false)
+		list.add("control", fmt.Sprintf("%v: %s", f.Without, f.Control))
 	}
-	add("passes log", strings.Join(f.OnlyInPassing, "\n"), true)
-	add("failures log", strings.Join(f.OnlyInFailing, "\n"), true)
-	add("remedy", f.Remedy, false)
-	add("found", fmt.Sprintf("after %.2f s", f.FoundAfter), false)
-	add("output", f.Output, true)
+	list.addVerbatim("passes log", f.OnlyInPassing...)
+	list.addVerbatim("failures log", f.OnlyInFailing...)
+	list.addVerbatim("also in", otherTests(f)...)
+	list.add("remedy", f.Remedy)
+	list.add("found", fmt.Sprintf("after %.2f s", f.FoundAfter))
+	list.addVerbatim("output", f.Output)
 	replay := []string{"flakelab", "replay", f.Recipe}
 	if len(goFlags) > 0 {
-		replay = append(append(replay, "--"), goFlags...)
+		replay = slices.Concat(replay, []string{"--"}, goFlags)
 	}
-	add("replay", render.CommandLine(replay...), true)
-	return render.Section{Title: f.Test + ": " + string(f.Cause), Parts: []render.Part{{List: items}, {Code: []render.Code{{Text: shorten(f.Failure, failureLines)}}}}}
+	list.addVerbatim("replay", render.CommandLine(replay...))
+	return render.Section{
+		Title: f.Name() + ": " + string(f.Cause),
+		Parts: []render.Part{{List: list}, {Code: []render.Code{{Text: shorten(f.Failure, failureLines)}}}},
+	}
 }
 
-func nothingFound(r *hunt.Result) []render.Part {
+func describeMargin(f *diagnose.Finding) string {
+	switch stalls := f.ToSave.Stalls; {
+	case f.Margin == 0:
+		return ""
+	case len(stalls) > 1 || stalls[0].LastHit > stalls[0].FirstHit:
+		return fmt.Sprintf("stalls that add up to %v break it", f.Margin)
+	case f.Margin <= trial.Duration(trial.ShortestStall):
+		return fmt.Sprintf("even the shortest stall here, %v, breaks it", f.Margin)
+	default:
+		return fmt.Sprintf("a stall of %v here breaks it", f.Margin)
+	}
+}
+
+func describeRisk(f *diagnose.Finding, r *search.Result) string {
+	switch {
+	case f.Risk == diagnose.Seen:
+		return "seen: it has failed with no goroutine held up"
+	case f.Risk == diagnose.Likely:
+		return fmt.Sprintf("likely: it takes a delay of less than %v", r.RemoteFrom)
+	case r.IsUrgent(f):
+		return fmt.Sprintf("remote: it takes a delay of %v or more", r.RemoteFrom)
+	default:
+		return fmt.Sprintf("remote: it takes a delay of %v or more, so it does not change the exit status", r.RemoteFrom)
+	}
+}
+
+func otherTests(f *diagnose.Finding) (lines []string) {
+	for _, other := range f.Also {
+		if other.Package == f.Package {
+			lines = append(lines, other.Name())
+		} else {
+			lines = append(lines, other.Name()+" in "+other.Package)
+		}
+	}
+	return lines
+}
+
+func nothingFound(r *search.Result) []render.Part {
 	tried := &render.Table{Header: []string{"tried", "runs"}, Numeric: 1}
 	for _, t := range r.Tried {
 		tried.Add(t.What, t.Runs)
 	}
-	delays := fmt.Sprintf("Stalls of up to %v were tried at all the likely ones among the %s reached.", r.MaxStall, render.Count(r.Points, "point"))
-	if !r.Swept {
-		delays = fmt.Sprintf("Stalls of up to %v were not tried at every likely point; a larger --budget, or a narrower --run, would go further.", r.MaxStall)
+	subject := "It"
+	if r.Unexplained > 1 {
+		subject = "Each"
 	}
-	return []render.Part{
-		{Text: fmt.Sprintf("Nothing found in %s after %.0f s (seed %d).", render.Count(r.Unexplained, "test"), r.Seconds, r.Seed), Table: tried},
-		render.Text("At least %s passed, which puts the failure rate on this machine below %s (95%% confidence, if runs are independent). %s",
-			render.Count(r.CleanRuns, "undisturbed run"), stats.Percent(r.High), delays),
+	text := fmt.Sprintf("%s passed at least %s, which puts the failure rate on this machine below %s (95%% confidence, if runs are independent).",
+		subject, render.Count(r.CleanRuns, "undisturbed run"), stats.Percent(r.High))
+	if r.Swept {
+		text += fmt.Sprintf(" Stalls of up to %v were tried at all the likely ones among the %s reached.", r.MaxStall, render.Count(r.Points, "point"))
 	}
+	return []render.Part{{Text: fmt.Sprintf("Nothing found in %s.", render.Count(r.Unexplained, "test")), Table: tried}, {Text: text}}
 }
 
-// Replay is the report of running a recipe.
-func Replay(r *hunt.Replayed) render.Document {
-	return render.Document{Sections: []render.Section{replaySection(r, fmt.Sprintf("%s: failed %d of %s", r.Test, r.Failures, render.Count(r.Runs, "run")))}}
+// coverage names every test that has no finding under its state, and then counts them.
+func coverage(r *search.Result) []render.Part {
+	var list items
+	for _, state := range []search.State{search.Searched, search.Skipped, search.Partial, search.NotRun} {
+		for _, group := range groupsOf(r.Tests, state) {
+			list.add(string(state), group)
+		}
+	}
+	searched := r.Count(search.Found, search.Searched)
+	summary := fmt.Sprintf("Searched %d of %s in %s (seed %d).", searched, render.Count(len(r.Tests), "test"), roughly(r.Seconds), r.Seed)
+	for _, part := range []struct {
+		state search.State
+		words string
+	}{{search.Found, "With a finding"}, {search.Skipped, "Skipped"}, {search.Partial, "Searched in part"}, {search.NotRun, "Not run"}} {
+		if count := r.Count(part.state); count > 0 {
+			summary += fmt.Sprintf(" %s: %d.", part.words, count)
+		}
+	}
+	if r.Count(search.Partial, search.NotRun) > 0 && r.SecondsNeeded > 0 {
+		whole := time.Duration((r.Seconds+r.SecondsNeeded)*1.2+1) * time.Second
+		summary += fmt.Sprintf(" The rest would take about %s more: try --budget %v, or a narrower --run.", roughly(r.SecondsNeeded), trial.TwoFigures(whole))
+	}
+	return []render.Part{{List: list}, {Text: summary}}
 }
 
-func replaySection(r *hunt.Replayed, title string, items ...render.Item) render.Section {
-	if r.Condition != "" {
-		items = append(items, render.Item{Tag: "condition", Text: r.Condition})
+// groupsOf returns a sentence for each package and reason among the tests in a state.
+func groupsOf(tests []search.Coverage, state search.State) (sentences []string) {
+	type group struct{ pkg, reason string }
+	var order []group
+	names := map[group][]string{}
+	for _, t := range tests {
+		if g := (group{t.Package, t.Reason}); t.State == state {
+			if names[g] == nil {
+				order = append(order, g)
+			}
+			names[g] = append(names[g], t.Test)
+		}
 	}
-	for _, doubt := range r.Doubts {
-		items = append(items, render.Item{Tag: "doubt", Text: doubt})
+	for _, g := range order {
+		sentence := strings.Join(names[g], ", ")
+		if tests[0].Package != tests[len(tests)-1].Package {
+			sentence += " in " + g.pkg
+		}
+		if g.reason != "" {
+			sentence += " (" + g.reason + ")"
+		}
+		sentences = append(sentences, sentence)
 	}
-	section := render.Section{Title: title, Parts: []render.Part{{List: items}}}
-	if r.Failure != "" {
-		section.Add(render.Part{Code: []render.Code{{Text: shorten(r.Failure, 2*failureLines)}}})
-	}
-	return section
+	return sentences
 }
 
-// Verify is the report of checking a fix.
-func Verify(v *hunt.Verified, against string, goFlags []string) render.Document {
-	items := []render.Item{{Tag: "runs", Text: fmt.Sprintf("%d failed of %d; %d were planned", v.Failures, v.Runs, v.Planned)}}
-	if v.Against != nil {
-		items = append(items, render.Item{Tag: "old code", Text: fmt.Sprintf("%d failed of %d at %s, run in turn with the new", v.Against.Failures, v.Against.Runs, against)})
+func roughly(seconds float64) string {
+	switch {
+	case seconds < 10:
+		return fmt.Sprintf("%.1f s", seconds)
+	case seconds < 180:
+		return fmt.Sprintf("%.0f s", seconds)
+	default:
+		return fmt.Sprintf("%.0f minutes", seconds/60)
 	}
-	if v.Verdict == hunt.Proven {
-		items = append(items, render.Item{Tag: "bound", Text: fmt.Sprintf("the failure rate is below %s (95%% confidence), on this machine and under this condition only", stats.Percent(v.High))})
-	}
-	var found render.Document
-	if v.Hunt != nil {
-		items = append(items, render.Item{Tag: "new hunt", Text: huntedAgain(v.Hunt)})
-		found = render.Document{Sections: append(findingSections(v.Hunt, goFlags), render.Section{Parts: []render.Part{huntNotes(v.Hunt)}})}
-	}
-	return render.Document{Sections: append([]render.Section{replaySection(&v.Replayed, v.Test+": "+string(v.Verdict), items...)}, found.Sections...)}
-}
-
-func huntedAgain(r *hunt.Result) string {
-	if len(r.Findings) > 0 {
-		return "found the failure below; a fix can move a bug, or only widen a sleep"
-	}
-	runs := 0
-	for _, t := range r.Tried {
-		runs += t.Runs
-	}
-	return fmt.Sprintf("found nothing in %s; a sleep or time-out longer than its stalls, %v, is not ruled out", render.Count(runs, "run"), r.MaxStall)
 }

@@ -1,0 +1,265 @@
+package diagnose
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/pool"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+)
+
+// Options is what every diagnosis of a package shares.
+type Options struct {
+	Pool     *pool.Pool
+	MaxStall time.Duration
+	// RemoteFrom is the margin from which a failure is remote.
+	RemoteFrom time.Duration
+	// Match, if set, is what the text of a failure must match.
+	Match *regexp.Regexp
+	// Observe is given every run, which may show another failure.
+	Observe func(trial.Outcome)
+}
+
+// Sighting is a failure, and the run that showed it.
+type Sighting struct {
+	trial.Failure
+	Plan       trial.Plan
+	Overlapped bool
+	// Hits counts those of the plan's first hold.
+	Hits int
+}
+
+// SightingIn returns the sighting of one of a run's failures.
+func SightingIn(o trial.Outcome, f trial.Failure) Sighting {
+	s := Sighting{Failure: f, Plan: o.Plan, Overlapped: o.Overlapped}
+	if o.Plan.Holds != nil {
+		s.Hits = o.Hits[o.Plan.Holds[0].Point]
+	}
+	return s
+}
+
+// condition returns the plan without what only served that run.
+func (s Sighting) condition() trial.Plan {
+	return s.Plan.With(func(p *trial.Plan) {
+		p.Trace, p.Watch, p.Limit, p.NoDeadline, p.Home, p.SharedTemp = false, nil, 0, false, false, false
+	})
+}
+
+// Case is the diagnosis of one failure. It is given the failure's sightings one by
+// one, and then concluded. It is not safe for concurrent use.
+type Case struct {
+	Options
+	// failure is the latest sighting, or for a hang the one that was waited for longest.
+	failure trial.Failure
+	// Finding is nil until a conclusion has been reached, and if it was that the
+	// test is not at fault.
+	Finding *Finding
+	Notes   []string
+	// IsConcluded is set while nothing has been learnt since the last conclusion.
+	IsConcluded bool
+	// HasCleared is set once a conclusion has been that the test is not at fault.
+	HasCleared bool
+
+	observations
+	hang hangCheck
+	// blamed holds the quirks that turned out to be behind some sightings.
+	blamed     pool.Quirk
+	shrinkRuns int
+	// hasTimedOut is set once a run has, so that others may be as slow.
+	hasTimedOut bool
+}
+
+// observations is all that is void once a quirk has been blamed.
+type observations struct {
+	// leads are the conditions under which it was seen, but not on demand.
+	leads        []lead
+	explanations []explanation // the best first
+	followed     map[string]int
+	natural      trial.Count
+	seenUnheld   bool
+	// seenAlone is set once it has failed with no other run under way.
+	seenAlone bool
+	// isScreened is set once it has been checked against plain go test.
+	isScreened     bool
+	variationsLeft int
+}
+
+type lead struct {
+	plan  trial.Plan
+	count trial.Count
+}
+
+// NewCase returns the case of a failure, which has yet to be followed.
+func NewCase(o Options, f trial.Failure) *Case {
+	return &Case{Options: o, failure: f, observations: newObservations()}
+}
+
+func newObservations() observations {
+	const sightingsToVary = 6
+	return observations{followed: map[string]int{}, variationsLeft: sightingsToVary}
+}
+
+// Failure returns how the test failed.
+func (c *Case) Failure() trial.Failure {
+	if c.hang.ending != nil {
+		return *c.hang.ending
+	}
+	return c.failure
+}
+
+// IsUnwanted reports whether a hang turned out not to be what the user asked for.
+func (c *Case) IsUnwanted() bool { return c.hang.isUnwanted }
+
+// IsSettled reports whether no other sighting could give a better explanation.
+func (c *Case) IsSettled() bool {
+	return c.hang.isUnwanted || len(c.explanations) > 0 && c.explanations[0].rank <= afterOtherTests
+}
+
+// Wants reports whether following a sighting could improve the diagnosis.
+func (c *Case) Wants(s Sighting) bool {
+	if c.IsSettled() || c.isBlamedOnQuirk(s) {
+		return false
+	}
+	if s.Plan.Holds == nil {
+		const triesOfAKind = 3
+		return c.followed[kindOf(s.Plan)] < triesOfAKind
+	}
+	best, isHeld := c.bestHold()
+	return !isHeld || best.margin > trial.ShortestStall || best.rate < reliable
+}
+
+// kindOf is equal for plans that provoke a test in the same way.
+func kindOf(p trial.Plan) string {
+	p.BeforeSecond = min(p.BeforeSecond, 1)
+	return fmt.Sprint(len(p.Tests) > 1, p.Repeats > 1, p.Instrumented, p.Setting)
+}
+
+// SightingsAtOnce returns how many sightings Follow should be given. Once a margin is
+// known, one run each shows that they have no narrower one.
+func (c *Case) SightingsAtOnce() int {
+	if best, isHeld := c.bestHold(); isHeld && best.rate >= reliable {
+		return 10
+	}
+	return 1
+}
+
+// Follow tries to make the failure come on demand under the condition of each
+// sighting, and if it does, shrinks that condition.
+func (c *Case) Follow(ctx context.Context, sightings ...Sighting) error {
+	x := &experiment{Case: c, ctx: ctx}
+	before := c.summary()
+	for i, s := range x.mayBeNarrower(sightings) {
+		if i == 0 || c.Wants(s) && !x.isHurried(s.Plan) {
+			x.follow(s)
+		}
+	}
+	c.shrinkRuns += x.runs
+	c.IsConcluded = c.IsConcluded && c.summary() == before
+	return x.err
+}
+
+// summary changes whenever another conclusion could follow.
+func (c *Case) summary() string {
+	if len(c.explanations) > 0 {
+		return fmt.Sprint(c.explanations[0].plan.Key())
+	}
+	// Conclusions from leads alone are costly, so they wait for twice as many.
+	doublings := 0
+	for n := len(c.leads); n > 0; n /= 2 {
+		doublings++
+	}
+	return fmt.Sprint(doublings, c.seenAlone, c.blamed)
+}
+
+// mayBeNarrower drops the sightings whose holds pass when cut below the best margin.
+func (x *experiment) mayBeNarrower(sightings []Sighting) (kept []Sighting) {
+	var held []Sighting
+	var plans []trial.Plan
+	for _, s := range sightings {
+		if plan := x.narrower(s.condition()); len(sightings) > 1 && plan.Key() != s.Plan.Key() {
+			held, plans = append(held, s), append(plans, plan)
+		} else {
+			kept = append(kept, s)
+		}
+	}
+	for i, r := range x.tryAll(plans) {
+		if r.failed {
+			kept = append(kept, held[i])
+		}
+	}
+	return kept
+}
+
+func (x *experiment) follow(s Sighting) {
+	plan := s.condition()
+	if plan.Holds == nil {
+		x.followed[kindOf(plan)]++
+	}
+	if s.Kind == trial.Hang && !x.hangIsReal(plan) || x.refusesRepeats(s) {
+		return
+	}
+	x.seenUnheld = x.seenUnheld || plan.Holds == nil
+	x.seenAlone = x.seenAlone || !s.Overlapped
+
+	switch {
+	case s.Kind == trial.Race:
+		x.explainRace(plan)
+	case plan.IsAlone():
+		x.addLead(plan, trial.Count{})
+		x.explainLoneFailure(plan)
+	case x.canOutrank(plan):
+		x.followProvoked(plan, s.Hits)
+	}
+}
+
+func (x *experiment) followProvoked(seen trial.Plan, hits int) {
+	plan := x.narrower(seen)
+	isReliable, count := x.isReliable(plan)
+	isAsSeen := plan.Key() == seen.Key()
+	switch {
+	case isReliable:
+		x.explain(plan, reliable)
+		return
+	case isAsSeen || count.Failures > 0:
+		x.addLead(plan, count)
+	}
+	if !isAsSeen || len(x.explanations) > 0 && x.explanations[0].rank <= narrowHold || x.tryVariations(plan, hits) {
+		return
+	}
+	// Several leads that come to nothing may be a failure that needs none of them.
+	const leadsBeforeScreening = 3
+	if len(x.leads) >= leadsBeforeScreening && !x.isScreened {
+		x.explainLoneFailure(x.undisturbed(plan))
+	}
+}
+
+func (c *Case) addLead(plan trial.Plan, count trial.Count) {
+	const mostLeads = 1000
+	i := slices.IndexFunc(c.leads, func(l lead) bool { return l.plan.Key() == plan.Key() })
+	if i >= 0 && count.Runs > 0 {
+		c.leads[i].count.Failures += count.Failures
+		c.leads[i].count.Runs += count.Runs
+	} else if len(c.leads) < mostLeads {
+		c.leads = append(c.leads, lead{plan, count})
+	}
+}
+
+// undisturbed returns the plan that runs the failing test as another plan does,
+// but alone and once, with no hold and no setting.
+func (c *Case) undisturbed(plan trial.Plan) trial.Plan {
+	alone := trial.Alone(c.failure.Test)
+	if len(plan.Tests) == 1 {
+		alone.Tests = plan.Tests
+	}
+	alone.Instrumented = plan.Instrumented
+	return alone
+}
+
+func (c *Case) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(c.Notes, text) {
+		c.Notes = append(c.Notes, text)
+	}
+}

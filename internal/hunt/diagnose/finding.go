@@ -1,0 +1,140 @@
+package diagnose
+
+import (
+	"os"
+	"strings"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/recipe"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
+)
+
+// Finding is one way in which a test fails.
+type Finding struct {
+	Package string   `json:"package"`
+	Test    string   `json:"test"`
+	Subtest string   `json:"subtest"` // its full name, or empty
+	Cause   Cause    `json:"cause"`
+	Where   string   `json:"where"`
+	Source  string   `json:"source"` // the line at Where
+	Related []string `json:"related"`
+	Risk    Risk     `json:"risk"`
+	// Margin is the shortest stall that breaks the test.
+	Margin        trial.Duration `json:"margin,omitempty"`
+	MarginSeconds float64        `json:"margin_seconds"`
+	Needs         []Need         `json:"needs"`
+	Story         []Step         `json:"story"`
+
+	Condition string      `json:"condition"`
+	Control   string      `json:"control,omitempty"` // what Without ran
+	With      trial.Count `json:"with"`
+	Without   trial.Count `json:"without"`
+	// Failure is brief. The file at Output has all of it, with any goroutine dump.
+	Failure       string   `json:"failure"`
+	Output        string   `json:"output"`
+	OnlyInPassing []string `json:"only_in_passing,omitempty"`
+	OnlyInFailing []string `json:"only_in_failing,omitempty"`
+	Remedy        string   `json:"remedy"`
+	Recipe        string   `json:"recipe"`
+	FoundAfter    float64  `json:"found_after_seconds"`
+	ShrinkRuns    int      `json:"shrink_runs"`
+	// Also has the other tests in which the same fault shows.
+	Also []*Finding `json:"also,omitempty"`
+
+	// ToSave is the recipe, whose path is not known until it has been saved.
+	ToSave  recipe.Recipe `json:"-"`
+	Failed  trial.Failure `json:"-"`
+	IsGuard bool          `json:"-"`
+	// FailsAlone is set if the test never passed on its own.
+	FailsAlone bool `json:"-"`
+}
+
+// Name returns the full name of what failed.
+func (f *Finding) Name() string { return f.Failed.Name() }
+
+// IsUrgent reports whether the finding should fail a job: it is not remote, or it
+// is the failure that the user asked for.
+func (f *Finding) IsUrgent(isAskedFor bool) bool { return f.Risk != Remote || isAskedFor }
+
+func (c *Case) finding(e Evidence, lines logLines) *Finding {
+	e.Failure, e.Natural, e.SeenUnheld, e.Points = c.Failure(), c.natural, c.seenUnheld, c.Pool.Points()
+	d := Diagnose(e, c.RemoteFrom, c.Pool.Declared)
+	f := &Finding{
+		Package: c.Pool.ImportPath, Test: e.Failure.Test, Subtest: e.Failure.Subtest,
+		Cause: d.Cause, Risk: d.Risk, Where: d.Where.String(), Source: sourceLine(d.Where), Remedy: d.Remedy,
+		Related: append([]string{}, d.Related...), Needs: append([]Need{}, d.Needs...), Story: append([]Step{}, d.Story...),
+		Margin: trial.Duration(e.Margin), MarginSeconds: e.Margin.Seconds(),
+		With: e.With, Without: e.Without, Control: e.describeControl(),
+		Failure: e.Failure.Excerpt, OnlyInPassing: lines.onlyInPassing(), OnlyInFailing: lines.onlyInFailing(),
+		ShrinkRuns: c.shrinkRuns, ToSave: c.recipeFor(e, d.Cause), Failed: e.Failure, IsGuard: d.IsGuard,
+		FailsAlone: d.Cause == Always || e.SetUp != nil,
+	}
+	f.Condition = f.ToSave.Describe()
+	return f
+}
+
+func (e Evidence) describeControl() string {
+	switch {
+	case e.Without.Runs == 0:
+		return ""
+	case e.SetUp != nil:
+		return "after " + trial.Listed(e.SetUp)
+	case e.Plan.IsUndisturbed() && e.Control.IsAlone():
+		return "alone and once"
+	case e.Plan.IsUndisturbed():
+		return "alone"
+	default:
+		return "without it"
+	}
+}
+
+func sourceLine(at trial.Line) string {
+	text, _ := os.ReadFile(at.Path)
+	if lines := strings.Split(string(text), "\n"); at.Number >= 1 && at.Number <= len(lines) {
+		return strings.TrimSpace(lines[at.Number-1])
+	}
+	return ""
+}
+
+func (c *Case) recipeFor(e Evidence, cause Cause) recipe.Recipe {
+	failure := e.Failure
+	r := recipe.New(c.Pool.ImportPath, failure.Test, e.Plan, e.Points)
+	r.Subtest, r.Cause, r.Margin, r.Unconfirmed = failure.Subtest, string(cause), trial.Duration(e.Margin), e.With.Failures == 0
+	r.Usual = trial.Duration(c.Pool.Usual(c.undisturbed(e.Plan).Tests[0]).Round(time.Millisecond))
+	r.Failure = &recipe.Failure{Kind: failure.Kind, Message: failure.Message, Detail: failure.Detail, Deadlock: c.hang.isDeadlock}
+	switch {
+	case failure.Kind == trial.Hang:
+		r.HangAfter = trial.Duration(trial.TwoFigures(min(2*c.Pool.Adapted(e.Plan).Limit, time.Hour)))
+	case c.hang.ending != nil:
+		r.HangAfter = trial.Duration(trial.TwoFigures(min(2*c.hang.waited, time.Hour)))
+	}
+	assertion := inject.NoPoint
+	if failure.Kind == trial.Assertion && len(e.Undisturbed.Hits) > 0 {
+		assertion, _ = e.Points.AtLine(failure.At.Path, failure.At.Number)
+	}
+	if assertion != inject.NoPoint {
+		r.Failure.Assertion = e.storedAssertion(assertion)
+	}
+	const mostOthers = 200 // which keeps the recipe far below its limit
+	for _, point := range e.Points.AssertionsNear(e.Undisturbed.Hits) {
+		if point != assertion && len(r.Failure.OtherAssertions) < mostOthers {
+			r.Failure.OtherAssertions = append(r.Failure.OtherAssertions, e.Points.PlaceOf(point))
+		}
+	}
+	if cause == Random {
+		r.Chance = new(e.Points.PlaceOf(e.Chance))
+	}
+	return r
+}
+
+func (e Evidence) storedAssertion(point int) *recipe.Assertion {
+	stored := &recipe.Assertion{Place: e.Points.PlaceOf(point), Guard: e.Points.GuardText(point)}
+	for ; e.Points.All[point].Guard != inject.NoPoint; point = e.Points.All[point].Guard {
+		if e.Undisturbed.Hits[point] > 0 && e.Points.All[point].Traits&inject.Fails == 0 {
+			break
+		}
+		stored.Depth++
+	}
+	return stored
+}

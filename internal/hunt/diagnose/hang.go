@@ -1,0 +1,85 @@
+package diagnose
+
+import (
+	"slices"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/pool"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+)
+
+// A run seems to hang when it reaches a limit of our making. hangCheck is what is
+// known of how it goes on without one.
+type hangCheck struct {
+	isReal     bool
+	isDeadlock bool
+	// ending is how the test fails by itself in the end, as at its own time-out.
+	ending *trial.Failure
+	// isUnwanted is set if that does not match what the user asked for.
+	isUnwanted bool
+	// waited is how long the longest run took.
+	waited time.Duration
+}
+
+// The time that a seeming hang gets. The least is longer than the time-outs that
+// tests most often set themselves.
+const leastPatience, usualPatience = 6 * time.Second, 20 * time.Second
+
+// limited returns the plan with the quickest way to see the hang again.
+func (h hangCheck) limited(p *pool.Pool, plan trial.Plan) trial.Plan {
+	if !h.isReal || plan.Limit != 0 {
+		return plan
+	}
+	plan.NoDeadline = h.isDeadlock
+	if cost := p.CostOf(plan); cost.IsKnown && !h.isDeadlock {
+		const floor, factor = 200 * time.Millisecond, 5
+		plan.Limit = min(floor+factor*(cost.Wall-plan.TimeHeld())+plan.TimeHeld(), p.Adapted(plan).Limit)
+	}
+	return plan
+}
+
+// hangIsReal gives a seeming hang time, and reports whether it is a failure.
+func (x *experiment) hangIsReal(plan trial.Plan) bool {
+	usualLimit := x.Pool.Adapted(plan).Limit
+	const tries = 3
+	for try := 0; try < tries && !x.hang.isReal && x.err == nil; try++ {
+		r := x.tryPatiently(plan, usualLimit)
+		ending := slices.IndexFunc(r.Failures, func(f trial.Failure) bool { return f.Test == x.failure.Test })
+		switch {
+		case x.err != nil:
+		case r.failed:
+			x.failure, x.hang = r.failure, hangCheck{isReal: true, isDeadlock: r.failure.Deadlock, waited: r.Wall}
+		case r.Wall < usualLimit/2:
+			continue // it did not come again
+		case ending >= 0:
+			x.hang = hangCheck{isReal: true, ending: &r.Failures[ending], waited: r.Wall}
+		default:
+			x.Pool.AddSlack(x.failure.Test)
+			return false
+		}
+	}
+	if !x.hang.isReal && x.err == nil {
+		x.hang.waited = usualLimit
+	}
+	x.hang.isUnwanted = x.hang.isReal && x.Match != nil && !x.Match.MatchString(x.Failure().Text)
+	return x.hang.isReal && !x.hang.isUnwanted
+}
+
+func (x *experiment) tryPatiently(plan trial.Plan, usualLimit time.Duration) result {
+	patience := usualPatience
+	if x.Match != nil {
+		patience = pool.NoLimit // the message that the user saw may come much later
+	}
+	plan.Limit = max(min(patience, x.timeLeft()*2/3), leastPatience, min(2*usualLimit, pool.NoLimit))
+
+	// What this shows is part of this case, and no sighting of another.
+	observe := x.Observe
+	x.Observe = nil
+	defer func() { x.Observe = observe }()
+
+	r := x.try(plan.With(func(p *trial.Plan) { p.NoDeadline = true }))
+	if !r.failed && !r.OK() && r.Wall < usualLimit/2 {
+		return x.try(plan) // the test may rely on having a deadline
+	}
+	return r
+}

@@ -1,0 +1,79 @@
+package diagnose
+
+import (
+	"slices"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+)
+
+// simplify drops each part of a condition that the failure can do without.
+func (x *experiment) simplify(plan trial.Plan, rate float64) trial.Plan {
+	test := x.failure.Test
+	drop := func(applies bool, change func(*trial.Plan)) {
+		if !applies || x.isHurried(plan) {
+			return
+		}
+		if simpler := plan.With(change); x.stillFails(simpler, rate) {
+			plan = simpler
+		}
+	}
+	drop(len(plan.Tests) > 1, func(p *trial.Plan) { p.Tests = []string{test} })
+	drop(plan.Holds != nil, func(p *trial.Plan) { p.Holds = nil })
+	drop(plan.Setting != trial.Setting{}, func(p *trial.Plan) { p.Setting = trial.Setting{} })
+	drop(plan.Repeats > 1, func(p *trial.Plan) {
+		// A later test comes before the next repeat, so it may be the polluter.
+		if p.Repeats = 0; len(p.Tests) > 1 && x.hasPoints() {
+			p.Tests, p.Instrumented = append(p.Others(test), test), true
+		}
+	})
+	drop(len(plan.Holds) == 2, func(p *trial.Plan) { p.Holds = p.Holds[:1] })
+	drop(len(plan.Holds) == 2, func(p *trial.Plan) { p.Holds = p.Holds[1:] })
+	holdsSeveralHits := func() bool { return len(plan.Holds) == 1 && plan.Holds[0].First < plan.Holds[0].Last }
+	drop(holdsSeveralHits(), func(p *trial.Plan) { p.Holds[0].Last = p.Holds[0].First })
+	drop(holdsSeveralHits(), func(p *trial.Plan) { p.Holds[0].First = p.Holds[0].Last })
+	drop(plan.Instrumented && plan.Holds == nil && len(plan.Tests) == 1 && !plan.IsAlone(), func(p *trial.Plan) { p.Instrumented = false })
+
+	if len(plan.Tests) > 1 {
+		// Every wrong answer costs a search, so the two rates are set far apart.
+		low := max(min(x.natural.Rate(), rate/3), rate/100)
+		plan = x.fewestTests(plan, func(p trial.Plan) bool { return likelier(low, min(rate, reliable), x.fails(p)) })
+	}
+	return plan
+}
+
+// fewestTests keeps the failing test, and as few others as will do.
+func (x *experiment) fewestTests(plan trial.Plan, suffices func(trial.Plan) bool) trial.Plan {
+	keeping := func(others []string) trial.Plan {
+		kept := map[string]bool{x.failure.Test: true}
+		for _, name := range others {
+			kept[name] = true
+		}
+		return plan.With(func(p *trial.Plan) {
+			p.Tests = slices.DeleteFunc(p.Tests, func(name string) bool { return !kept[name] })
+		})
+	}
+	return keeping(fewest(plan.Others(x.failure.Test), func(others []string) bool {
+		return x.err != nil || !x.isHurried(keeping(others)) && suffices(keeping(others))
+	}))
+}
+
+// measureMargin finds the shortest stall that breaks the test. The plan that it
+// returns has one well beyond that, so that it also fails on a slower machine.
+func (x *experiment) measureMargin(plan trial.Plan, rate float64) (_ trial.Plan, margin time.Duration) {
+	const leastRate = 0.4 // below it, each step takes too many runs
+	if rate < leastRate || x.isHurried(plan) {
+		return plan, 0
+	}
+	margin = shortest(plan.LongestHold(), func(length time.Duration) bool {
+		shorter := plan.StalledFor(length)
+		return !x.isHurried(shorter) && x.stillFails(shorter, rate)
+	})
+	stalls := time.Duration(plan.HitsHeld())
+	roomy := plan.StalledFor(trial.TwoFigures(min(max(3*margin, 10*time.Millisecond), max(x.MaxStall/stalls, margin*3/2), trial.LongestStall)))
+	if !x.isHurried(roomy) && x.stillFails(roomy, rate) {
+		plan = roomy
+	}
+	// What the points add to the test's time has helped to break it.
+	return plan, trial.TwoFigures(stalls*margin + x.Pool.CostOfPoints(plan.Tests[0]))
+}

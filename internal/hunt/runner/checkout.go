@@ -1,0 +1,151 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/flakelab/flakelab/internal/gotest"
+	"github.com/flakelab/flakelab/internal/hunt/tree"
+	"github.com/flakelab/flakelab/internal/proc"
+)
+
+// checkout is the user's files, and the copies of them.
+type checkout struct {
+	dir       string // where the user ran flakelab
+	workFile  string // go.work, if there is one
+	modules   modules
+	source    *tree.Source
+	scratch   string
+	removals  []func()
+	variables map[string]string // see findVariables
+	*copies
+}
+
+func copyCheckout(ctx context.Context, tool gotest.Tool, o Options) (c *checkout, err error) {
+	env, err := readGoEnv(ctx, tool)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	c = &checkout{dir: resolved(dir), workFile: env.GOWORK, variables: map[string]string{}}
+	if c.modules, err = findModules(ctx, tool, env); err != nil {
+		return nil, err
+	}
+	wanted := tree.Options{Modules: c.modules.folders}
+	for _, folder := range []string{env.GOCACHE, env.GOMODCACHE, env.GOTMPDIR, os.TempDir()} {
+		if filepath.IsAbs(folder) {
+			wanted.Never = append(wanted.Never, folder)
+		}
+	}
+	if env.GOWORK != "" {
+		wanted.Files = []string{env.GOWORK, env.GOWORK + ".sum", filepath.Join(filepath.Dir(env.GOWORK), "vendor")}
+	}
+	if c.source, err = tree.Survey(ctx, wanted); err == nil && len(c.source.LeftOut()) > 0 {
+		// Generated code can lie in a folder that git ignores.
+		c.source.Close()
+		wanted.Needed = foldersOfBuild(ctx, tool, o.Packages)
+		c.source, err = tree.Survey(ctx, wanted)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.removals = []func(){c.source.Close}
+	if err := c.makeHome(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	c.findVariables()
+	return c, nil
+}
+
+func (c *checkout) makeHome(ctx context.Context) error {
+	scratch, remove, err := proc.TempDir()
+	if err != nil {
+		return err
+	}
+	c.scratch, c.removals = scratch, append(c.removals, remove)
+	stable, remove, err := proc.StableTempDir(strings.Join(c.modules.folders, "\n"))
+	if err != nil {
+		return err
+	}
+	c.removals = append(c.removals, remove)
+	if c.copies, err = newCopies(ctx, c.source, filepath.Join(resolved(stable), "src"), resolved(scratch)); err == nil {
+		c.removals = slices.Insert(c.removals, 0, c.copies.close)
+	}
+	return err
+}
+
+// Close removes the copies and the binaries.
+func (c *checkout) Close() {
+	for _, remove := range c.removals {
+		remove()
+	}
+}
+
+// inCopy moves an absolute path into a copy, if it leads to something copied.
+func inCopy(copied *tree.Tree, path string) string {
+	if filepath.IsAbs(path) {
+		if moved, ok := copied.Path(resolved(path)); ok {
+			return moved
+		}
+	}
+	return path
+}
+
+// moved returns the place in one copy of a path in another.
+func moved(from, to *tree.Tree, path string) string {
+	original, _ := from.Original(path)
+	path, _ = to.Path(original)
+	return path
+}
+
+// findVariables notes the environment variables that lead into the checkout.
+func (c *checkout) findVariables() {
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		isTheSystems := strings.HasPrefix(name, "GO") || slices.Contains([]string{"HOME", "PATH", "PWD", "TMPDIR"}, name)
+		if atHome := inCopy(c.home, value); atHome != value && !isTheSystems {
+			c.variables[name] = atHome
+		}
+	}
+}
+
+// variablesIn returns those variables, leading into a copy.
+func (c *checkout) variablesIn(copied *tree.Tree) (env []string) {
+	for name, atHome := range c.variables {
+		env = append(env, name+"="+moved(c.home, copied, atHome))
+	}
+	return env
+}
+
+// original returns the user's path for one at home.
+func (c *checkout) original(path string) string {
+	if original, ok := c.home.Original(path); ok {
+		return original
+	}
+	return path
+}
+
+// userText replaces the paths of a copy, and of home, with the user's.
+func (c *checkout) userText(used *tree.Tree, text string) string {
+	for _, copied := range []*tree.Tree{used, c.home} {
+		original, root := copied.Roots()
+		text = strings.ReplaceAll(text, root, original)
+		text = strings.ReplaceAll(text, filepath.ToSlash(root), filepath.ToSlash(original))
+	}
+	return text
+}
+
+func (c *checkout) userError(err error) error {
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return errors.New(c.userText(c.home, err.Error()))
+}

@@ -1,0 +1,78 @@
+package runner
+
+import (
+	"strings"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/gotest"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/proc"
+)
+
+// endedRun is what a test process reported, and how it ended.
+type endedRun struct {
+	*gotest.Run
+	exit  proc.Exit
+	ended time.Time
+	plan  trial.Plan
+	// userText replaces the paths of the copies with the user's.
+	userText func(string) string
+}
+
+func (r endedRun) deadlocked() bool {
+	return strings.HasPrefix(r.Crash(), "fatal error: all goroutines are asleep")
+}
+
+func (r endedRun) timedOut() bool {
+	return r.exit.TimedOut || strings.HasPrefix(r.Crash(), "panic: test timed out")
+}
+
+// wasOnlyRunningAtTimeOut reports whether other tests, or earlier repeats, have used
+// up the time of the run.
+func (r endedRun) wasOnlyRunningAtTimeOut(test *gotest.Attempt) bool {
+	return r.timedOut() && test != r.Attempts[0] && r.ended.Sub(test.Time) < r.exit.Wall/4
+}
+
+var statuses = map[string]trial.Status{gotest.Pass: trial.Passed, gotest.Fail: trial.Failed, gotest.Skip: trial.Skipped}
+
+// results returns the last attempt of each test, or else one that failed.
+func (r endedRun) results(pattern gotest.Pattern) map[string]trial.Result {
+	telling, repeats := map[string]*gotest.Attempt{}, map[string]int{}
+	for _, a := range r.Attempts {
+		repeats[a.Test]++
+		if earlier := telling[a.Test]; a.Root == a && (earlier == nil || earlier.Result != gotest.Fail) {
+			telling[a.Test] = a
+		}
+	}
+	results := map[string]trial.Result{}
+	for name, a := range telling {
+		result := trial.Result{Status: statuses[a.Result], Elapsed: time.Duration(a.Elapsed * float64(time.Second)), Repeats: repeats[name]}
+		if a.Crashed && r.wasOnlyRunningAtTimeOut(a) {
+			result.Status = trial.Unfinished
+		}
+		if a.RanNoSubtest(pattern) {
+			result.Status = trial.RanNoSubtest
+		}
+		for _, subtest := range a.Innermost() {
+			if subtest != a {
+				result.Subtests = append(result.Subtests, trial.Subtest{Name: subtest.Test, Status: statuses[subtest.Result]})
+			}
+		}
+		if len(r.plan.Tests) == 1 {
+			result.Log = r.logOf(a)
+		}
+		results[name] = result
+	}
+	return results
+}
+
+func (r endedRun) logOf(test *gotest.Attempt) string {
+	const limit = 64 << 10
+	var log strings.Builder
+	for _, a := range r.Attempts {
+		if a.Root == test && log.Len() < limit {
+			log.WriteString(a.Output())
+		}
+	}
+	return asGoTestPrints(r.userText(log.String()))
+}

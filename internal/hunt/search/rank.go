@@ -1,0 +1,75 @@
+package search
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
+)
+
+// rank puts the likeliest findings first, and shows each fault once.
+func rank(findings []*diagnose.Finding) []*diagnose.Finding {
+	slices.SortStableFunc(findings, compareLikelihood)
+	ranked := []*diagnose.Finding{}
+	for i, f := range findings {
+		// A hang that ends in the test's own time-out can have been seen both ways.
+		isSameFailure := func(other *diagnose.Finding) bool {
+			return other.Package == f.Package && other.Failed.Signature == f.Failed.Signature
+		}
+		if slices.ContainsFunc(findings[:i], isSameFailure) {
+			continue
+		}
+		if first := slices.IndexFunc(ranked, func(shown *diagnose.Finding) bool { return isSameFault(shown, f) }); first >= 0 {
+			ranked[first].Also = append(ranked[first].Also, f)
+		} else {
+			ranked = append(ranked, f)
+		}
+	}
+	return ranked
+}
+
+var risks = []diagnose.Risk{diagnose.Seen, diagnose.Likely, diagnose.Remote}
+
+// compareLikelihood goes by risk, then by rate, then by margin. What needs -count
+// comes last in its class, since few jobs repeat a test in one process.
+func compareLikelihood(a, b *diagnose.Finding) int {
+	lateness := func(f *diagnose.Finding) int {
+		if f.Cause == diagnose.Repeat {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(
+		slices.Index(risks, a.Risk)-slices.Index(risks, b.Risk),
+		lateness(a)-lateness(b),
+		cmp.Compare(unheldRate(b), unheldRate(a)),
+		cmp.Compare(a.Margin, b.Margin),
+	)
+}
+
+// unheldRate is how often a test failed when no goroutine was held.
+func unheldRate(f *diagnose.Finding) float64 {
+	if f.ToSave.Stalls != nil || f.ToSave.Repeats > 1 {
+		return f.Without.Rate()
+	}
+	return f.With.Rate()
+}
+
+// isSameFault reports whether the findings of two tests blame the same thing.
+func isSameFault(a, b *diagnose.Finding) bool {
+	if a.Cause != b.Cause || a.Package == b.Package && a.Name() == b.Name() {
+		return false
+	}
+	switch {
+	case a.Cause == diagnose.Order:
+		return a.Package == b.Package && slices.Equal(a.Related, b.Related)
+	case a.Cause == diagnose.DataRace:
+		return a.Where == b.Where && a.Failed.Detail == b.Failed.Detail
+	case a.ToSave.Stalls != nil && a.Cause != diagnose.Unknown || a.Cause == diagnose.Random:
+		return a.Where == b.Where
+	default:
+		sameWords := a.Test == b.Test || a.Failed.Message == b.Failed.Message
+		return a.Where == b.Where && a.Failed.Detail == b.Failed.Detail && sameWords && fmt.Sprint(a.Needs) == fmt.Sprint(b.Needs)
+	}
+}

@@ -1,0 +1,159 @@
+package search
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/stats"
+)
+
+// Result is what a search found and what it covered.
+type Result struct {
+	Format   int                 `json:"format"`
+	Findings []*diagnose.Finding `json:"findings"` // the likeliest first
+	Tests    []Coverage          `json:"tests"`
+	Notes    []string            `json:"notes,omitempty"`
+	Tried    []Tried             `json:"tried"`
+	// Unexplained counts the tests that passed and have no finding. Each passed at
+	// least CleanRuns undisturbed runs, which puts its rate below High.
+	Unexplained int     `json:"tests_without_finding"`
+	CleanRuns   int     `json:"clean_runs"`
+	High        float64 `json:"high"`
+	Points      int     `json:"points_reached"`
+	// Swept is set if every test has had the first turn of the essential strategies.
+	Swept        bool           `json:"likeliest_delays_tried"`
+	MaxStall     trial.Duration `json:"max_stall"`
+	RemoteFrom   trial.Duration `json:"remote_from"`
+	Seed         uint64         `json:"seed"`
+	BuildSeconds float64        `json:"build_seconds"`
+	Seconds      float64        `json:"seconds"`
+	// SecondsNeeded is about how much longer the unfinished first turns would take.
+	SecondsNeeded float64 `json:"seconds_needed"`
+
+	isMatched bool
+}
+
+// Tried is the number of runs under one kind of condition.
+type Tried struct {
+	What string `json:"what"`
+	Runs int    `json:"runs"`
+}
+
+// IsUrgent reports whether a finding should fail a job.
+func (r *Result) IsUrgent(f *diagnose.Finding) bool { return f.IsUrgent(r.isMatched) }
+
+// HasUrgentFinding reports whether any finding should fail a job.
+func (r *Result) HasUrgentFinding() bool { return slices.ContainsFunc(r.Findings, r.IsUrgent) }
+
+// Count returns the number of tests that are in one of the states.
+func (r *Result) Count(states ...State) (n int) {
+	for _, t := range r.Tests {
+		if slices.Contains(states, t.State) {
+			n++
+		}
+	}
+	return n
+}
+
+// AllFindings returns the findings, and those that are shown under them.
+func (r *Result) AllFindings() (all []*diagnose.Finding) {
+	for _, f := range r.Findings {
+		all = append(append(all, f), f.Also...)
+	}
+	return all
+}
+
+func report(all []*scheduler, clock *clock, o Options) *Result {
+	r := &Result{
+		Format: 1, Tests: []Coverage{}, Swept: true, Seed: o.Seed, isMatched: o.Match != nil,
+		MaxStall: trial.Duration(o.MaxStall), RemoteFrom: trial.Duration(o.RemoteFrom),
+		Seconds: clock.spent().Seconds(), BuildSeconds: clock.building.Seconds(), SecondsNeeded: timeNeeded(all, clock).Seconds(),
+	}
+	var findings []*diagnose.Finding
+	for _, s := range all {
+		findings = append(findings, s.findings()...)
+		r.addTests(s)
+		r.addTried(s)
+		for _, note := range slices.Concat(s.notes, s.notesOnFailures()) {
+			if !slices.Contains(r.Notes, note) {
+				r.Notes = append(r.Notes, note)
+			}
+		}
+	}
+	r.Findings = rank(findings)
+	slices.SortFunc(r.Tried, func(a, b Tried) int { return cmp.Or(b.Runs-a.Runs, cmp.Compare(a.What, b.What)) })
+	return r
+}
+
+func (s *scheduler) findings() (findings []*diagnose.Finding) {
+	for _, c := range s.cases.all {
+		if s.isReported(c) {
+			c.finding.FoundAfter = max(c.firstSeen.Sub(s.clock.firstBuilt), 0).Seconds()
+			findings = append(findings, c.finding)
+		}
+	}
+	return findings
+}
+
+// isReported is false for a test that may only lack a file which was not copied.
+func (s *scheduler) isReported(c *candidate) bool {
+	return c.finding != nil && !(s.Incomplete && c.finding.Cause == diagnose.Always)
+}
+
+func (r *Result) addTests(s *scheduler) {
+	for _, t := range s.survey.tests {
+		coverage := s.coverageOf(t)
+		r.Tests = append(r.Tests, coverage)
+		r.Swept = r.Swept && (coverage.State == Found || coverage.State == Skipped || coverage.IsSwept)
+		if slices.ContainsFunc(s.cases.of[t.name], s.isReported) || t.undisturbed.Passes() == 0 {
+			continue
+		}
+		if r.Unexplained++; r.Unexplained == 1 || t.undisturbed.Passes() < r.CleanRuns {
+			r.CleanRuns = t.undisturbed.Passes()
+		}
+		r.High = max(r.High, stats.UpperBound(t.undisturbed.Failures, t.undisturbed.Runs))
+		r.Points += t.pointsReached
+	}
+}
+
+func (r *Result) addTried(s *scheduler) {
+	for _, a := range s.accounts {
+		i := slices.IndexFunc(r.Tried, func(t Tried) bool { return t.What == a.Name })
+		if i < 0 {
+			i, r.Tried = len(r.Tried), append(r.Tried, Tried{What: a.Name})
+		}
+		r.Tried[i].Runs += a.runs
+	}
+}
+
+// notesOnFailures accounts for each failure that is no finding. None is dropped in silence.
+func (s *scheduler) notesOnFailures() (notes []string) {
+	const mostOfAKind = 10
+	var unwanted, unchecked []string
+	for _, c := range s.cases.all {
+		switch {
+		case c.isUnwanted || c.diagnosis.IsUnwanted():
+			unwanted = append(unwanted, fmt.Sprintf("%s also failed in a way that --match does not ask for, at %v: %s", c.Name(), c.At, c.message))
+		case c.isUnchecked():
+			unchecked = append(unchecked, fmt.Sprintf("%s failed at %v, and no time was left to check whether it is at fault. It said: %s", c.Name(), c.At, c.message))
+		case c.finding != nil && !s.isReported(c):
+			notes = append(notes, fmt.Sprintf("%s fails every time, perhaps for lack of a file that was not copied. It said: %s", c.Name(), c.message))
+		default:
+			notes = append(notes, c.diagnosis.Notes...)
+		}
+	}
+	for _, kind := range [][]string{unwanted, unchecked} {
+		if notes = append(notes, kind[:min(len(kind), mostOfAKind)]...); len(kind) > mostOfAKind {
+			notes = append(notes, fmt.Sprintf("So did %d more in %s.", len(kind)-mostOfAKind, s.ImportPath))
+		}
+	}
+	return notes
+}
+
+// isUnchecked reports whether the time ended before anything was concluded.
+func (c *candidate) isUnchecked() bool {
+	return !c.isUnwanted && c.finding == nil && !c.diagnosis.HasCleared
+}

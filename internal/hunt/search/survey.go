@@ -1,0 +1,313 @@
+package search
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/pool"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+)
+
+// test is what the search knows of one selected test.
+type test struct {
+	name  string
+	stage stage
+	// why explains a stage of skipped, or something that keeps it from being searched.
+	why   string
+	lanes []*lane
+
+	// hasLanes says, by scope, whether the strategies have been asked about it.
+	hasLanes      [WholePackage + 1]bool
+	pointsReached int
+	// undisturbed counts the processes of the plain build in which it ran so.
+	undisturbed trial.Count
+	hasPassed   bool
+	isFound     bool       // it has a finding that is urgent, and has a cause
+	quirks      pool.Quirk // that its runs so far have allowed for
+}
+
+// stage is how far a test has come.
+type stage int
+
+const (
+	untimed stage = iota // it has not yet run to its end
+	open
+	skipped
+	closed // it fails whenever it runs alone, so there is nothing to search for
+)
+
+// survey runs each test alone to learn its time and its points, and then gives the
+// strategies their lanes.
+type survey struct {
+	s     *scheduler
+	known Known
+	tests []*test
+	named map[string]*test
+
+	hasStarted bool
+	// lastTimed is when a test was last seen to end for the first time.
+	lastTimed time.Time
+	// startUpHits counts what a process reaches with no test in it. It is nil until known.
+	startUpHits map[int]int
+	untraced    []*test
+	// fatal tests end the process whenever they run, and so hide the tests after them.
+	fatal          map[string]bool
+	closedSubtests map[string]bool
+}
+
+func newSurvey(s *scheduler, known Known) *survey {
+	v := &survey{s: s, known: known, named: map[string]*test{}, fatal: map[string]bool{}, closedSubtests: map[string]bool{}}
+	for _, name := range s.Selected {
+		v.named[name] = &test{name: name, quirks: s.Quirks(name)}
+		v.tests = append(v.tests, v.named[name])
+	}
+	if len(v.tests) > 0 {
+		v.checkStartUp()
+	}
+	return v
+}
+
+// checkStartUp runs the binary with no test, which shows what every run costs. If
+// that fails, it goes step by step to what go test would do.
+func (v *survey) checkStartUp() {
+	plans := []trial.Plan{{}, {SharedTemp: true}, {SharedTemp: true, Tests: v.s.Selected[:1]}}
+	l := v.s.timing.addLane(v.tests, plans[0])
+	l.then = func(o trial.Outcome) {
+		switch plans = plans[1:]; {
+		case o.OK() || len(o.Results) > 0:
+			if o.OK() && len(plans) == 1 {
+				v.s.AddQuirk(pool.AllTests, pool.NeedsSharedTemp)
+			}
+			v.start()
+		case len(plans) > 0:
+			l.first = plans[:1:1]
+		default:
+			v.s.err = fmt.Errorf("%s fails before any test starts:\n%s", v.s.ImportPath, o.Failures[0].Excerpt)
+		}
+	}
+}
+
+func (v *survey) start() {
+	v.hasStarted, v.lastTimed = true, time.Now()
+	for _, t := range v.tests {
+		v.time(t)
+	}
+	v.traceStartUp()
+}
+
+// time runs a test alone. One that does not end soon may have hung, so it is run
+// again in a way that lets Go see a deadlock, and then given all the time there is.
+func (v *survey) time(t *test) {
+	const soon = 2 * time.Second
+	alone := trial.Alone(t.name)
+	startUp := v.s.CostOf(trial.Plan{}).Wall
+	l := v.s.timing.addLane([]*test{t}, alone.With(func(p *trial.Plan) {
+		if !v.s.CostOf(alone).IsKnown {
+			p.Limit = soon + 3*startUp
+		}
+	}))
+	t.stage, t.quirks = untimed, v.s.Quirks(t.name)
+	var cutShort *trial.Outcome
+	l.then = func(o trial.Outcome) {
+		hasHung := slices.ContainsFunc(o.Failures, func(f trial.Failure) bool { return f.Kind == trial.Hang })
+		switch {
+		case o.TimedOut && cutShort == nil:
+			cutShort, t.why = &o, "it was still running when the budget ended"
+			l.first = []trial.Plan{{Tests: alone.Tests, NoDeadline: true, Limit: pool.NoLimit}}
+			return
+		case o.Plan.NoDeadline && !o.OK() && !hasHung && o.Wall < soon:
+			l.first = []trial.Plan{{Tests: alone.Tests, Limit: pool.NoLimit}} // it may rely on having a deadline
+			return
+		case cutShort != nil && o.OK() && o.Wall < cutShort.Wall/4:
+			v.s.cases.observe(*cutShort) // so it was not merely slow
+		}
+		v.s.cases.observe(o)
+		v.timed(t, o)
+	}
+}
+
+func (v *survey) timed(t *test, o trial.Outcome) {
+	v.lastTimed, t.why = time.Now(), ""
+	switch status := o.StatusOf(t.name); {
+	case status == trial.Skipped:
+		t.stage, t.why = skipped, "it skips itself"
+	case status == trial.RanNoSubtest:
+		t.stage, t.why = skipped, "it ran no subtest: each skips itself, or none matches the pattern"
+	case status == trial.Unfinished && o.OK():
+		t.stage, t.why = skipped, "TestMain does not run it"
+	default:
+		t.stage, v.untraced = open, append(v.untraced, t)
+	}
+}
+
+// advance gives lanes to the tests that are ready for them.
+func (v *survey) advance() {
+	for _, t := range v.tests {
+		// What was tried before these quirks were known proved nothing.
+		const decisive = pool.NeedsHome | pool.NeedsSharedTemp
+		if t.stage == open && v.s.cases.hasNews && v.s.Quirks(t.name)&decisive != t.quirks&decisive {
+			v.startAgain(t)
+		}
+	}
+	v.s.cases.hasNews = false
+	v.traceTimedTests()
+
+	// Quick tests do not wait for slow ones.
+	const straggler = 300 * time.Millisecond
+	isWaiting := func(l *lane) bool { return len(l.first) > 0 && !l.first[0].NoDeadline }
+	allTimed := v.hasStarted && !slices.ContainsFunc(v.tests, func(t *test) bool { return t.stage == untimed })
+	if allTimed || v.hasStarted && time.Since(v.lastTimed) > straggler && !slices.ContainsFunc(v.s.timing.lanes, isWaiting) {
+		v.formBatches()
+		v.formOrders(allTimed)
+	}
+}
+
+func (v *survey) startAgain(t *test) {
+	for _, l := range t.lanes {
+		if len(l.tests) == 1 && l.account.Scope != WholePackage {
+			l.drop()
+		}
+	}
+	v.untraced = slices.DeleteFunc(v.untraced, func(other *test) bool { return other == t })
+	t.hasLanes[EachTest], t.hasLanes[EachBatch], t.undisturbed = false, false, trial.Count{}
+	v.time(t)
+}
+
+// The most that shares one process in a batch.
+const batchTests, batchTime = 200, 300 * time.Millisecond
+
+func (v *survey) formBatches() {
+	var batch []*test
+	var total time.Duration
+	for _, t := range v.tests {
+		if t.stage != open || t.hasLanes[EachBatch] {
+			continue
+		}
+		usual := v.s.Usual(t.name)
+		t.hasLanes[EachBatch] = true
+		if usual > batchTime || t.quirks != 0 {
+			v.ask(EachBatch, []*test{t}, v.knownOf([]*test{t}))
+			continue
+		}
+		if len(batch) == batchTests || total+usual > batchTime {
+			v.ask(EachBatch, batch, v.knownOf(batch))
+			batch, total = nil, 0
+		}
+		batch, total = append(batch, t), total+usual
+	}
+	if batch != nil {
+		v.ask(EachBatch, batch, v.knownOf(batch))
+	}
+}
+
+// formOrders asks about the package twice at most: without the selected tests that
+// are slow, for the sake of the quick ones, and when all are timed with them.
+func (v *survey) formOrders(allTimed bool) {
+	isSlow := func(t *test) bool { return t.stage == untimed || v.s.Usual(t.name) > batchTime }
+	ask := func(leavesOut func(*test) bool) {
+		waiting := slices.DeleteFunc(slices.Clone(v.tests), func(t *test) bool { return t.stage != open || t.hasLanes[WholePackage] || leavesOut(t) })
+		if len(waiting) == 0 {
+			return
+		}
+		known := v.knownOf(waiting)
+		known.Selected = known.Tests
+		known.Tests = slices.DeleteFunc(slices.Clone(v.s.Tests), func(name string) bool { return v.named[name] != nil && leavesOut(v.named[name]) })
+		v.ask(WholePackage, waiting, known)
+		for _, t := range waiting {
+			t.hasLanes[WholePackage] = true
+		}
+	}
+	if !slices.ContainsFunc(v.tests, func(t *test) bool { return t.hasLanes[WholePackage] }) {
+		ask(isSlow)
+	}
+	if allTimed {
+		ask(func(*test) bool { return false })
+	}
+}
+
+func (v *survey) knownOf(tests []*test) Known {
+	known := v.known
+	for _, t := range tests {
+		known.Tests = append(known.Tests, t.name)
+	}
+	return known
+}
+
+func (v *survey) ask(scope Scope, tests []*test, known Known) {
+	for _, a := range v.s.accounts {
+		if a.strategy != nil && a.Scope == scope {
+			a.ask(tests, known)
+		}
+	}
+}
+
+// observe counts the undisturbed runs of each test.
+func (v *survey) observe(o trial.Outcome) {
+	for name, result := range o.Results {
+		t := v.named[name]
+		if t == nil || result.Status != trial.Passed && result.Status != trial.Failed {
+			continue
+		}
+		t.hasPassed = t.hasPassed || result.Status == trial.Passed
+		if o.Plan.IsUndisturbed() && !o.Plan.Instrumented && !o.TimedOut {
+			t.undisturbed.Add(result.Status == trial.Failed)
+		}
+	}
+}
+
+// close ends the search of what fails whenever it runs alone.
+func (v *survey) close(f trial.Failure) {
+	v.fatal[f.Test] = v.fatal[f.Test] || f.EndsProcess() && !f.Outside
+	if f.Subtest != "" && !f.EndsProcess() {
+		v.closedSubtests[f.Subtest] = true
+	} else {
+		v.named[f.Test].stage = closed
+	}
+}
+
+// trimmed returns a plan without the tests that would spoil it, and reports whether
+// it can still show anything.
+func (v *survey) trimmed(plan trial.Plan) (_ trial.Plan, isUseful bool) {
+	if len(plan.Tests) == 0 {
+		return plan, true
+	}
+	if len(plan.Tests) == 1 && plan.Repeats > 1 && v.s.Quirks(plan.Tests[0])&pool.RefusesRepeats != 0 {
+		plan.Repeats = 0
+	}
+	spoils := func(name string) bool {
+		return v.fatal[name] || plan.Repeats > 1 && v.s.Quirks(name)&pool.RefusesRepeats != 0
+	}
+	if slices.ContainsFunc(plan.Tests, spoils) {
+		plan.Tests = slices.DeleteFunc(slices.Clone(plan.Tests), spoils)
+	}
+	return plan, slices.ContainsFunc(plan.Tests, func(name string) bool {
+		t, quirks := v.named[trial.TopLevel(name)], v.s.Quirks(name)
+		cannotRunSo := quirks&pool.NeedsWholeTest != 0 || quirks&pool.NeedsPlainBuild != 0 && plan.Instrumented
+		return t != nil && t.stage <= open && !v.closedSubtests[name] && !cannotRunSo
+	})
+}
+
+func (v *survey) hasTestWithoutFinding(plan trial.Plan) bool {
+	return slices.ContainsFunc(plan.Tests, func(name string) bool {
+		t := v.named[trial.TopLevel(name)]
+		return t != nil && t.stage == open && !t.isFound
+	})
+}
+
+// hasHadFirstTurns reports whether a test has, of all strategies or the essential ones.
+func (v *survey) hasHadFirstTurns(t *test, onlyEssential bool) bool {
+	if t.stage != open {
+		return t.stage != untimed
+	}
+	for _, a := range v.s.accounts {
+		if a.strategy != nil && !t.hasLanes[a.Scope] && (a.isEssential || !onlyEssential) {
+			return false
+		}
+	}
+	return haveHadFirstTurn(t.lanes, onlyEssential)
+}
+
+func (v *survey) isComplete(onlyEssential bool) bool {
+	return !slices.ContainsFunc(v.tests, func(t *test) bool { return !v.hasHadFirstTurns(t, onlyEssential) })
+}

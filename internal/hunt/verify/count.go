@@ -1,0 +1,116 @@
+package verify
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/pool"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+)
+
+// tally is what a number of runs of a stage have shown.
+type tally struct {
+	// Count has the runs that passed, and those that showed the recipe's failure.
+	trial.Count
+	first *trial.Failure
+	// lost counts the runs in which another failure came first.
+	lost      int
+	firstLost *trial.Failure
+	// unheld counts the passing runs that did not reach a hold.
+	unheld int
+}
+
+func (s *stage) add(t *tally, o trial.Outcome) {
+	if f, failed := s.own(o); failed {
+		if t.Add(true); t.first == nil {
+			t.first = &f
+		}
+		return
+	}
+	other, hasOther := s.otherFailure(o)
+	if !s.hasPassed(o) && !o.OK() {
+		if t.lost++; t.firstLost == nil && hasOther {
+			t.firstLost = &other
+		}
+		return
+	}
+	t.Add(false)
+	if !s.assertion.isCheckedIn(o) && s.doubts == nil {
+		s.doubt("The assertion that failed is not reached in every run: %s", s.recipe.Failure.Assertion.Statement)
+	}
+	for _, hold := range o.Plan.Holds {
+		if o.Hits[hold.Point] < hold.First {
+			t.unheld++
+			break
+		}
+	}
+}
+
+// count runs the stage's plan until a planned number of runs have counted, or enough
+// have failed, or a doubt has come that more runs cannot remove.
+func (s *stage) count(ctx context.Context, planned, enoughFailures int, progress func(done, total int)) (t tally, err error) {
+	isDone := func() bool {
+		return t.Runs >= planned || t.Failures >= enoughFailures || t.lost >= planned || s.doubts != nil
+	}
+	for !isDone() {
+		var outcomes []trial.Outcome
+		if outcomes, err = s.runGroup(ctx, min(planned-t.Runs, s.groupSize(t))); err != nil {
+			return t, err
+		}
+		for _, o := range outcomes {
+			isOurs, err := s.isOurDoing(ctx, o)
+			if err != nil {
+				return t, err
+			}
+			if isOurs || isDone() {
+				break // if it was our doing, the rest of the group ran in the same way
+			}
+			s.add(&t, o)
+		}
+		progress(t.Runs, planned)
+	}
+	return t, nil
+}
+
+// groupSize returns how many runs to make side by side. That leaves the condition
+// as it is only if they mostly sleep.
+func (s *stage) groupSize(t tally) int {
+	cost := s.CostOf(s.plan)
+	isAsleep := cost.Wall > 4*cost.CPU+10*time.Millisecond || s.plan.BeforeSecond > 0
+	switch {
+	case t.Runs == 0 || !cost.IsKnown || s.plan.Load.Kind != "" || s.Adapted(s.plan).Home:
+		return 1
+	case t.Failures > 0 && t.first.Kind == trial.Hang:
+		return oldFailures - 1
+	case !isAsleep:
+		return 1
+	case s.plan.BeforeSecond > 0:
+		return 2 * s.Machine.CPUs // they all start at the same instant
+	case t.Failures > 0:
+		return oldFailures - 1
+	default:
+		return s.Machine.MostRuns
+	}
+}
+
+// runGroup staggers the runs so that together they take no more than one CPU.
+func (s *stage) runGroup(ctx context.Context, size int) ([]trial.Outcome, error) {
+	cpus := s.Machine.CPUs
+	s.Machine.CPUs = 1
+	defer func() { s.Machine.CPUs = cpus }()
+
+	plan := s.patiently(s.plan)
+	outcomes, errs := make([]trial.Outcome, size), make([]error, size)
+	var running sync.WaitGroup
+	for i := range size {
+		running.Go(func() { outcomes[i], errs[i] = s.Run(ctx, plan, pool.Search) })
+	}
+	running.Wait()
+	for _, err := range errs {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return outcomes, nil
+}

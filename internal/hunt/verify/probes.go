@@ -1,0 +1,228 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
+	"github.com/flakelab/flakelab/internal/hunt/pool"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
+)
+
+// prober looks for the changes that make a recipe pass and fix nothing: a longer
+// sleep, a retry loop, and a check that is no longer made.
+type prober struct {
+	*stage
+	options Options
+	// failure is set if the recipe's own failure came, under the stage's condition.
+	failure *trial.Failure
+	// newMargin is that of a guard which the fix has widened.
+	newMargin time.Duration
+}
+
+func (p *prober) probe(ctx context.Context) error {
+	if p.assertion.doubt != "" && p.hasPassed(p.traced) {
+		p.doubt("%s", p.assertion.doubt)
+	}
+	if p.traced.Hits == nil {
+		return nil
+	}
+	watched := p.plan.With(func(plan *trial.Plan) { plan.Instrumented, plan.Watch = true, p.assertion.witnesses })
+	if p.plan.Holds == nil {
+		return p.probeWithoutHolds(ctx, watched)
+	}
+
+	p.plan = watched
+	first, err := p.try(ctx, p.plan)
+	if err != nil {
+		return err
+	}
+	if _, failed := p.own(first); failed {
+		return p.judgeFailure(ctx, first, "")
+	}
+	if err := p.shortenHolds(ctx, first); err != nil {
+		return err
+	}
+	if err := p.probeLongerSleep(ctx); err != nil || p.failure != nil {
+		return err
+	}
+	return p.probeRetries(ctx, first)
+}
+
+// probeWithoutHolds makes a few runs in the instrumented build, since the runs that
+// are counted may not have it.
+func (p *prober) probeWithoutHolds(ctx context.Context, watched trial.Plan) error {
+	runs, loops := 1, []int(nil)
+	if chance, found := p.chancePoint(); found {
+		runs, loops = 3, append(p.pointsOfTest(), chance)
+		watched.Watch = slices.Concat(watched.Watch, loops)
+	}
+	for range runs {
+		o, err := p.try(ctx, watched)
+		if err != nil || !o.OK() {
+			return err
+		}
+		p.add(new(tally), o)
+		varies := func(point int) bool {
+			return o.Hits[point] != p.traced.Hits[point]*o.Plan.Passes() && o.Hits[point] < inject.MaxHit
+		}
+		// A draw that is made again in the product may be a fix. In the test it is a retry.
+		if last := len(loops) - 1; last > 0 && varies(loops[last]) && slices.ContainsFunc(loops[:last], varies) {
+			p.doubt("Some runs go back to %s more often than others, as a retry loop does.", p.Points().All[loops[last]].Where())
+		}
+	}
+	return nil
+}
+
+func (p *prober) chancePoint() (int, bool) {
+	if p.recipe.Chance == nil {
+		return inject.NoPoint, false
+	}
+	return p.Points().Find(*p.recipe.Chance)
+}
+
+// pointsOfTest returns those in test files that an undisturbed run reaches.
+func (p *prober) pointsOfTest() (points []int) {
+	for point := range p.traced.Hits {
+		if p.Points().All[point].InTest() {
+			points = append(points, point)
+		}
+	}
+	return points
+}
+
+// probeLongerSleep stalls for longer than the whole test takes, which no sleep in it
+// can outlast.
+func (p *prober) probeLongerSleep(ctx context.Context) error {
+	length := p.options.MaxStall + 2*p.CostOf(trial.Plan{Tests: p.plan.Tests, Instrumented: true}).Wall
+	length = trial.TwoFigures(min(length, 3*trial.LongestStall/time.Duration(p.plan.HitsHeld())))
+	o, err := p.try(ctx, p.plan.StalledFor(length))
+	if _, failed := p.own(o); err != nil || !failed {
+		return err
+	}
+	return p.judgeFailure(ctx, o, "The recipe's own hold no longer breaks the test, but a longer one does. A longer wait makes a flake rarer, and does not end it.")
+}
+
+// judgeFailure lets the recipe's failure pass only if it now takes a remote stall to
+// trip a guard that passing runs never wait for.
+func (p *prober) judgeFailure(ctx context.Context, o trial.Outcome, explanation string) error {
+	f, _ := p.own(o)
+	margin, err := p.marginOfWidenedGuard(ctx, o, f)
+	switch {
+	case err != nil:
+		return err
+	case margin == 0:
+		p.failure, p.plan = &f, o.Plan
+		if explanation != "" {
+			p.notes = append(p.notes, explanation)
+		}
+	default:
+		p.newMargin = margin
+		if p.plan.TimeHeld() > margin/2 {
+			p.plan = p.plan.StalledInAll(margin / 2)
+		}
+	}
+	p.describe()
+	return nil
+}
+
+func (p *prober) marginOfWidenedGuard(ctx context.Context, o trial.Outcome, f trial.Failure) (time.Duration, error) {
+	// Format 1 has no margin, but its stall was enough.
+	oldMargin := time.Duration(cmp.Or(p.recipe.Margin*3/2, p.recipe.Stalls[0].For))
+	least := max(p.options.RemoteFrom, oldMargin)
+	if o.Plan.TimeHeld() <= least || p.plan.BeforeSecond > 0 {
+		return 0, nil
+	}
+	// Most often nothing has changed, which one run shows.
+	shorter, err := p.try(ctx, o.Plan.StalledInAll(least))
+	if _, failed := p.own(shorter); err != nil || failed {
+		return 0, err
+	}
+	options := p.diagnosisOptions()
+	options.MaxStall, options.RemoteFrom = p.options.MaxStall, p.options.RemoteFrom
+	c := diagnose.NewCase(options, f)
+	o.Plan = o.Plan.StalledFor(o.Plan.LongestHold())
+	if err := c.Follow(ctx, diagnose.SightingIn(o, f)); err != nil {
+		return 0, err
+	}
+	if err := c.Conclude(ctx); err != nil || !isRemoteGuard(c.Finding) {
+		return 0, err
+	}
+	return time.Duration(c.Finding.Margin), nil
+}
+
+func isRemoteGuard(f *diagnose.Finding) bool {
+	return f != nil && f.Risk == diagnose.Remote && f.IsGuard
+}
+
+// probeRetries follows up a hold that has made the test come to its point more
+// often. A retry loop does so however many hits are held, until it gives up.
+func (p *prober) probeRetries(ctx context.Context, first trial.Outcome) error {
+	const mostHits = 200
+	hold := p.plan.Holds[0]
+	usual := max(p.traced.Hits[hold.Point]*p.plan.Passes(), hold.Last)
+	if first.Hits[hold.Point] <= usual || usual-hold.First > mostHits {
+		return nil
+	}
+	where := p.Points().All[hold.Point].Where()
+	length := min(max(3*time.Duration(p.recipe.Margin), 10*time.Millisecond), hold.For)
+	if p.recipe.Margin == 0 {
+		length = hold.For
+	}
+	for _, more := range []int{8, 64} {
+		o, err := p.try(ctx, p.plan.With(func(plan *trial.Plan) {
+			plan.Holds[0], plan.Trace = inject.Stall(hold.Point, hold.First, min(usual+more, inject.MaxHit), length), true
+		}))
+		if err != nil {
+			return err
+		}
+		if f, failed := p.own(o); failed {
+			p.failure, p.plan = &f, o.Plan
+			p.notes = append(p.notes, fmt.Sprintf("The test comes to %s again when it has been held there. A retry hides a flake, and does not end it.", where))
+			p.describe()
+			return nil
+		}
+		loops := func(point int) bool { return o.Hits[point] >= p.traced.Hits[point]+more }
+		if o.Hits[hold.Point] <= usual+more || !slices.ContainsFunc(p.pointsOfTest(), loops) {
+			return nil
+		}
+	}
+	p.doubt("The test comes to %s again and again until it is no longer held there, as a retry loop does.", where)
+	return nil
+}
+
+// describeMargin says how long a stall the code now bears, where the recipe was one
+// that raced a clock.
+func (p *prober) describeMargin(ctx context.Context) (string, error) {
+	if p.newMargin > 0 {
+		return fmt.Sprintf("a stall of %v still trips a guard, which passing runs never wait for", p.newMargin), nil
+	}
+	if p.recipe.Cause != string(diagnose.Timing) || p.plan.HitsHeld() != 1 || p.plan.BeforeSecond > 0 {
+		return "", nil
+	}
+	lengths := []time.Duration{time.Second, 4 * time.Second}
+	outcomes, errs := make([]trial.Outcome, len(lengths)), make([]error, len(lengths))
+	var running sync.WaitGroup
+	for i, length := range lengths {
+		running.Go(func() { outcomes[i], errs[i] = p.Run(ctx, p.patiently(p.plan.StalledFor(length)), pool.Search) })
+	}
+	running.Wait()
+	borne := p.plan.LongestHold()
+	for i, o := range outcomes {
+		_, failed := p.own(o)
+		switch {
+		case errs[i] != nil || o.Hits[p.plan.Holds[0].Point] == 0:
+			return "", errs[i]
+		case failed:
+			return fmt.Sprintf("between %v and %v: a stall that long trips a guard, which passing runs never wait for", borne, lengths[i]), nil
+		case o.OK():
+			borne = max(borne, lengths[i])
+		}
+	}
+	return fmt.Sprintf("a stall of %v there no longer breaks it", borne), nil
+}

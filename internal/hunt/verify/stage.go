@@ -1,0 +1,306 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
+	"github.com/flakelab/flakelab/internal/hunt/pool"
+	"github.com/flakelab/flakelab/internal/hunt/recipe"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
+)
+
+// stage is a recipe as it applies to one version of the code. For the burn-in of
+// new tests there is no recipe, and any failure is the one that counts.
+type stage struct {
+	*pool.Pool
+	recipe *recipe.Recipe
+	// names are the tests and subtests that must pass for a run to count.
+	names     []string
+	plan      trial.Plan
+	condition string
+	// traced is an undisturbed run with every point counted, a passing one if possible.
+	traced    trial.Outcome
+	assertion assertion
+	// lacksHold is set if a statement that the recipe holds is gone.
+	lacksHold bool
+
+	screened map[trial.Signature]bool
+	// others has a run for each other failure that was seen.
+	others        []trial.Outcome
+	doubts, notes []string
+}
+
+func (s *stage) doubt(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(s.doubts, text) {
+		s.doubts = append(s.doubts, text)
+	}
+}
+
+func (s *stage) diagnosisOptions() diagnose.Options { return diagnose.Options{Pool: s.Pool} }
+
+func burnIn(ctx context.Context, p *pool.Pool) (*stage, error) {
+	s := &stage{
+		Pool: p, names: p.Selected, plan: trial.Plan{Tests: p.Selected}, screened: map[trial.Signature]bool{},
+		condition: "undisturbed, each run in a fresh process",
+	}
+	if p.Err != nil {
+		return nil, p.Err
+	}
+	_, err := p.Run(ctx, trial.Plan{}, pool.Search) // which times the start of a process
+	return s, err
+}
+
+// stageRecipe runs the tests without holds, to learn their time and which points
+// they reach in this version, and then finds the recipe's places among those.
+func stageRecipe(ctx context.Context, p *pool.Pool, r recipe.Recipe) (*stage, error) {
+	s := &stage{Pool: p, recipe: &r, names: []string{r.Test}, screened: map[trial.Signature]bool{}}
+	if r.Subtest != "" {
+		s.names = []string{r.Subtest}
+	}
+	s.plan = trial.Plan{Tests: s.testsOfRecipe(), Repeats: r.Repeats, Setting: r.Setting, Instrumented: r.Stalls != nil || r.Order != nil}
+	s.plan.NoDeadline = r.Failure != nil && r.Failure.Deadlock
+	if p.Err != nil {
+		return nil, p.Err
+	}
+	if _, err := p.Build(ctx, trial.Build{Instrumented: true}); err != nil && (s.plan.Instrumented || ctx.Err() != nil) {
+		return nil, err
+	} else if err == nil {
+		if err := s.trace(ctx); err != nil {
+			return nil, err
+		}
+	}
+	s.assertion = findAssertion(r, p.Points(), s.traced)
+	s.placeHolds()
+	s.describe()
+	return s, nil
+}
+
+func (s *stage) testsOfRecipe() []string {
+	r := s.recipe
+	if r.Order == nil {
+		return []string{r.Runs()}
+	}
+	return slices.DeleteFunc(slices.Clone(r.Order), func(name string) bool {
+		isGone := !slices.Contains(s.Tests, name)
+		if isGone {
+			s.doubt("The recipe runs %s, which no longer exists.", name)
+		}
+		return isGone
+	})
+}
+
+func (s *stage) trace(ctx context.Context) (err error) {
+	if _, err := s.Run(ctx, trial.Plan{Instrumented: true}, pool.Search); err != nil {
+		return err
+	}
+	plan := trial.Plan{Tests: s.plan.Tests, Instrumented: true, Probes: inject.Probes{Trace: true}, NoDeadline: s.plan.NoDeadline}
+	if s.recipe.HangAfter > 0 {
+		plan.Limit = max(time.Duration(s.recipe.HangAfter), leastPatience)
+	}
+	const tries = 3
+	for range tries {
+		if s.traced, err = s.Run(ctx, plan, pool.Search); err != nil || s.traced.OK() || s.traced.TimedOut {
+			break
+		}
+		if _, err := s.isOurDoing(ctx, s.traced); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// placeHolds gives a statement that is gone at most one stand-in: the one that has
+// taken its place. A bound must be for one condition.
+func (s *stage) placeHolds() {
+	points := s.Points()
+	for _, stall := range s.recipe.Stalls {
+		point, found := points.Find(stall.Place)
+		if !found {
+			point, found = points.FindSuccessor(stall.Place)
+		}
+		if !found {
+			s.lacksHold = true
+			continue
+		}
+		// A fix may have made the point's later hits unnecessary.
+		shift := 0
+		if s.traced.OK() && s.plan.Repeats < 2 {
+			shift = max(0, stall.FirstHit-max(1, s.traced.Hits[point]))
+		}
+		hold := inject.Stall(point, stall.FirstHit-shift, stall.LastHit-shift, time.Duration(stall.For))
+		if stall.Until != nil {
+			hold.Until, _ = points.Find(*stall.Until)
+		}
+		s.plan.Holds = append(s.plan.Holds, hold)
+	}
+}
+
+func (s *stage) describe() {
+	s.condition = recipe.New(s.ImportPath, s.recipe.Test, s.plan, s.Points()).Describe()
+	if s.lacksHold {
+		s.condition += ", since the statement that the recipe holds is gone"
+	}
+}
+
+// leastPatience is longer than the time-outs that tests most often set themselves.
+const leastPatience = 6 * time.Second
+
+// patiently returns a plan with a limit that a slow test will not reach.
+func (s *stage) patiently(plan trial.Plan) trial.Plan {
+	const usualPatience = 20 * time.Second
+	patience := usualPatience
+	if s.recipe != nil && s.recipe.HangAfter > 0 {
+		patience = max(time.Duration(s.recipe.HangAfter), leastPatience)
+	}
+	plan.Limit = patience + s.Adapted(plan).Limit
+	return plan
+}
+
+// try runs a plan, and again if it failed only through something that we do.
+func (s *stage) try(ctx context.Context, plan trial.Plan) (trial.Outcome, error) {
+	for {
+		limited := plan
+		if plan.Limit == 0 {
+			limited = s.patiently(plan)
+		}
+		o, err := s.Run(ctx, limited, pool.Search)
+		if err != nil {
+			return o, err
+		}
+		if isOurs, err := s.isOurDoing(ctx, o); err != nil || !isOurs {
+			return o, err
+		}
+	}
+}
+
+// isOurDoing checks each new failure against go test. If the test passes there, the
+// pool has learnt how to run it.
+func (s *stage) isOurDoing(ctx context.Context, o trial.Outcome) (bool, error) {
+	for _, f := range o.Failures {
+		// A hold is the only thing that sets such a run apart from one that has passed.
+		isHeldAlone := o.Plan.Holds != nil && !o.Overlapped
+		if s.screened[f.Signature] || isHeldAlone || f.Kind == trial.Hang && !o.Overlapped || !slices.Contains(s.Selected, f.Test) {
+			continue
+		}
+		s.screened[f.Signature] = true
+		isOurs, notes, err := diagnose.Screen(ctx, s.diagnosisOptions(), diagnose.SightingIn(o, f))
+		if s.notes = append(s.notes, notes...); isOurs || err != nil {
+			return isOurs, err
+		}
+	}
+	return false, nil
+}
+
+// own returns the recipe's failure, if a run has it.
+func (s *stage) own(o trial.Outcome) (trial.Failure, bool) {
+	for _, f := range o.Failures {
+		if s.isOwn(f, o) {
+			return f, true
+		}
+	}
+	return trial.Failure{}, false
+}
+
+func (s *stage) isOwn(f trial.Failure, o trial.Outcome) bool {
+	switch r := s.recipe; {
+	case r == nil:
+		return true
+	case f.Test != r.Test && !f.Outside:
+		return false
+	case r.Failure == nil:
+		return true
+	case f.Kind != r.Failure.Kind || f.Detail != r.Failure.Detail || !f.Outside && !o.StandsFor(f.Name(), s.names[0]):
+		return false
+	case r.Failure.Assertion == nil || s.traced.Hits == nil:
+		return true
+	default:
+		point, _ := s.Points().AtLine(f.At.Path, f.At.Number)
+		return slices.Contains(s.assertion.points, point)
+	}
+}
+
+// otherFailure returns a failure of the recipe's test that is not its own, and keeps
+// the run for a later diagnosis.
+func (s *stage) otherFailure(o trial.Outcome) (trial.Failure, bool) {
+	for _, f := range o.Failures {
+		if s.isOwn(f, o) || f.Test != s.recipe.Test {
+			continue
+		}
+		hasIt := func(earlier trial.Outcome) bool {
+			_, found := earlier.Find(f.Signature)
+			return found
+		}
+		if !slices.ContainsFunc(s.others, hasIt) {
+			s.others = append(s.others, o)
+		}
+		return f, true
+	}
+	return trial.Failure{}, false
+}
+
+// shortenHolds makes room for the recipe's own failure. In fixed code a hold lasts
+// as long as it may, which can trip a time-out that has nothing to do with it.
+func (s *stage) shortenHolds(ctx context.Context, first trial.Outcome) error {
+	least := max(2*time.Duration(s.recipe.Margin), time.Millisecond)
+	for plan, o := s.plan, first; ; {
+		_, isOwn := s.own(o)
+		if _, isOther := s.otherFailure(o); isOwn || !isOther {
+			s.plan = plan
+			s.describe()
+			return nil
+		}
+		if plan.LongestHold() <= least {
+			return nil
+		}
+		plan = plan.With(func(p *trial.Plan) {
+			for i := range p.Holds {
+				p.Holds[i].For = trial.TwoFigures(max(p.Holds[i].For/4, least))
+			}
+		})
+		var err error
+		if o, err = s.try(ctx, plan); err != nil {
+			return err
+		}
+	}
+}
+
+// hasPassed reports whether all that must pass has passed in a run, and raises a
+// doubt if some of it was not tested at all.
+func (s *stage) hasPassed(o trial.Outcome) bool {
+	all := true
+	for _, name := range s.names {
+		status := s.statusOf(o, name)
+		all = all && status == trial.Passed
+		switch {
+		case status == trial.RanNoSubtest:
+			s.doubt("No test ran in %s: each subtest was skipped, or none matches the pattern.", name)
+		case status == trial.Passed || status == trial.Failed || status == trial.Unfinished && !o.OK():
+		case name != trial.TopLevel(name):
+			s.doubt("%s, which is what failed, was skipped or did not run.", name)
+		default:
+			s.doubt("%s was skipped or did not run.", name)
+		}
+	}
+	for _, name := range o.Plan.Tests {
+		if s.recipe != nil && len(o.Plan.Tests) > 1 && name != s.recipe.Test && o.StatusOf(name) == trial.Skipped {
+			s.doubt("%s was skipped or did not run.", name)
+		}
+	}
+	return all
+}
+
+// statusOf allows for a subtest whose name differs from run to run. One that is
+// named as in the traced run is another subtest, however alike.
+func (s *stage) statusOf(o trial.Outcome, name string) trial.Status {
+	for _, subtest := range o.Results[trial.TopLevel(name)].Subtests {
+		isNamedAfresh := s.traced.Results != nil && s.traced.StatusOf(subtest.Name) == trial.Unfinished
+		if isNamedAfresh && o.StandsFor(subtest.Name, name) {
+			return subtest.Status
+		}
+	}
+	return o.StatusOf(name)
+}

@@ -1,0 +1,94 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
+	"github.com/flakelab/flakelab/internal/hunt/verify"
+	"github.com/flakelab/flakelab/internal/report/render"
+	"github.com/flakelab/flakelab/stats"
+)
+
+// Replay is the report of running a recipe.
+func Replay(r *verify.Replayed) render.Document {
+	title := fmt.Sprintf("%s: failed %d of %s", r.Test, r.Failures, render.Count(r.Runs, "run"))
+	return render.Document{Sections: []render.Section{replaySection(r, title, nil)}}
+}
+
+func replaySection(r *verify.Replayed, title string, list items) render.Section {
+	list.add("condition", r.Condition)
+	if r.OtherFailures > 0 {
+		list.add("other", render.Count(r.OtherFailures, "run")+" failed in another way than the recipe's")
+	}
+	for _, doubt := range r.Doubts {
+		list.add("doubt", doubt)
+	}
+	section := render.Section{Title: title, Parts: []render.Part{{List: append(list, noteList(r.Notes).List...)}}}
+	for _, failure := range []string{r.Failure, r.OtherFailure} {
+		if failure != "" {
+			section.Add(render.Part{Code: []render.Code{{Text: shorten(failure, 2*failureLines)}}})
+		}
+	}
+	return section
+}
+
+// Verify is the report of checking a fix.
+func Verify(v *verify.Verified, against string, goFlags []string) render.Document {
+	var list items
+	if v.Gone {
+		list.add("answer", "the recipe's failure is gone")
+	}
+	list.add("runs", fmt.Sprintf("%d failed of %d; %d were planned", v.Failures, v.Runs, v.Planned))
+	if v.Against != nil {
+		list.add("old code", fmt.Sprintf("%d failed of %d at %s", v.Against.Failures, v.Against.Runs, against))
+	}
+	if v.Verdict == verify.Proven || v.Gone {
+		list.add("bound", fmt.Sprintf("the failure rate is below %s (95%% confidence), on this machine and under this condition only", stats.Percent(v.High)))
+	}
+	list.add("margin", v.Margin)
+	if v.Hunt == nil {
+		return render.Document{Sections: []render.Section{replaySection(&v.Replayed, v.Test+": "+string(v.Verdict), list)}}
+	}
+
+	list.add("new hunt", huntedAgain(v))
+	sections := []render.Section{replaySection(&v.Replayed, v.Test+": "+string(v.Verdict), list)}
+	for _, f := range v.Hunt.AllFindings() {
+		if !slices.ContainsFunc(v.Others, func(other verify.Other) bool { return other.Finding == f }) {
+			sections = append(sections, findingSection(f, v.Hunt, goFlags, render.Item{Tag: "verdict", Text: "this is the recipe's failure"}))
+		}
+	}
+	for _, other := range v.Others {
+		sections = append(sections, findingSection(other.Finding, v.Hunt, goFlags, render.Item{Tag: "verdict", Text: bearing(other, against)}))
+	}
+	notes := slices.DeleteFunc(slices.Clone(v.Hunt.Notes), func(note string) bool { return slices.Contains(v.Notes, note) })
+	return render.Document{Sections: append(sections, render.Section{Parts: []render.Part{noteList(notes)}})}
+}
+
+func bearing(other verify.Other, against string) string {
+	switch {
+	case other.Spoils && against != "" && !other.InOldCode:
+		return "this spoils it: the code at " + against + " did not fail so"
+	case other.Spoils:
+		return "this spoils it"
+	case other.Risk == diagnose.Remote:
+		return "another matter, since it is remote"
+	default:
+		return "another matter, since the code at " + against + " fails so too"
+	}
+}
+
+func huntedAgain(v *verify.Verified) string {
+	runs := 0
+	for _, t := range v.Hunt.Tried {
+		runs += t.Runs
+	}
+	switch found := len(v.Hunt.AllFindings()); {
+	case found > len(v.Others):
+		return "found the recipe's failure again; a fix can move a bug, or only widen a sleep"
+	case found > 0:
+		return fmt.Sprintf("found %s in %s; see below", render.Count(found, "failure"), render.Count(runs, "run"))
+	default:
+		return fmt.Sprintf("found nothing in %s; a time-out longer than its stalls, %v, is not ruled out", render.Count(runs, "run"), v.Hunt.MaxStall)
+	}
+}
