@@ -168,7 +168,7 @@ Exit status: 0 if proven; 1 if failing or inconclusive.`,
 				return err
 			}
 			o := hunt.VerifyOptions{Options: options, Against: against}
-			o.Search.Overtime = max(5*o.Search.Budget, 2*time.Minute)
+			o.Search.Overtime = max(5*o.Search.Budget, 5*time.Minute)
 			if o.Below, err = parseRate(below); err != nil {
 				return err
 			}

@@ -230,6 +230,11 @@ func (x *experiment) concludeFromLeads() (_ Evidence, _ logLines, isFinding bool
 		return Evidence{}, logLines{}, false
 	}
 
+	if likely, isLonger := x.justUnderRemote(plan); isLonger {
+		if count, _ := x.sample(likely, x.affordable(likely, 3*time.Second, 10, 30), hasFailed); count.Failures > 0 {
+			plan = likely
+		}
+	}
 	evidence := Evidence{Plan: plan, Control: plan, Chance: inject.NoPoint}
 	if plan.IsAlone() && x.natural.Failures > 0 {
 		evidence.Plan = x.withEnoughRepeats(plan)

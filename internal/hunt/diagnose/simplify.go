@@ -58,16 +58,29 @@ func (x *experiment) fewestTests(plan trial.Plan, suffices func(trial.Plan) bool
 	}))
 }
 
+// justUnderRemote returns the plan with the longest stalls that are not remote, and
+// reports whether its own are longer.
+func (c *Case) justUnderRemote(plan trial.Plan) (_ trial.Plan, isLonger bool) {
+	return plan.StalledInAll(c.RemoteFrom - 1), plan.TimeHeld() >= c.RemoteFrom && plan.BeforeSecond == 0
+}
+
 // measureMargin finds the shortest stall that breaks the test. The plan that it
 // returns has one well beyond that, so that it also fails on a slower machine.
 func (x *experiment) measureMargin(plan trial.Plan, rate float64) (_ trial.Plan, margin time.Duration) {
-	const leastRate = 0.4 // below it, each step takes too many runs
+	// However short the time is, nothing is called remote without this experiment.
+	var tooShort time.Duration
+	if likely, isLonger := x.justUnderRemote(plan); isLonger && x.stillFails(likely, rate) {
+		plan = likely
+	} else if isLonger {
+		tooShort = likely.LongestHold()
+	}
+	const leastRate = 0.25 // below it, each step takes too many runs
 	if rate < leastRate || x.isHurried(plan) {
 		return plan, 0
 	}
 	margin = shortest(plan.LongestHold(), func(length time.Duration) bool {
 		shorter := plan.StalledFor(length)
-		return !x.isHurried(shorter) && x.stillFails(shorter, rate)
+		return length > tooShort && !x.isHurried(shorter) && x.stillFails(shorter, rate)
 	})
 	stalls := time.Duration(plan.HitsHeld())
 	roomy := plan.StalledFor(trial.TwoFigures(min(max(3*margin, 10*time.Millisecond), max(x.MaxStall/stalls, margin*3/2), trial.LongestStall)))

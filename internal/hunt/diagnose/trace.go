@@ -78,8 +78,9 @@ func (e Evidence) needsTimeToPass() bool {
 		return false
 	}
 	_, others := duringHold(e.Held.Trace)
-	// With more margin than CPU time, the process must have stood idle.
-	if len(others) == 0 || e.Margin > e.Held.CPU {
+	// With far more margin than CPU time, the process has stood idle, and was not
+	// merely sharing a CPU.
+	if len(others) == 0 || e.Margin > 4*e.Held.CPU {
 		return true
 	}
 	silence, ended := longestSilence(e.Held.Trace)

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -211,11 +212,20 @@ func lastLines(text string) string {
 	return strings.Join(lines[max(0, len(lines)-shown):], "")
 }
 
-// gist returns the start of a message, before any number, path or quoted value.
+// What varies between two reports of one failure: something quoted or in brackets,
+// and a word that is a path or has a digit.
+var (
+	values      = regexp.MustCompile("\"[^\"]*\"|`[^`]*`|" + `\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>`)
+	varyingWord = regexp.MustCompile(`\S*[0-9/\\]\S*`)
+)
+
+// gist returns the words of a message without its values.
 func gist(message string) string {
-	message = signature.TerminalEscape.ReplaceAllString(message, "")
-	if end := strings.IndexAny(message, "0123456789\"'`([{</\\\n"); end >= 0 {
-		message = message[:end]
+	const mostBytes, mostWords = 1000, 12
+	message = signature.TerminalEscape.ReplaceAllString(message[:min(len(message), mostBytes)], "")
+	for before := ""; message != before; { // brackets can be nested
+		before, message = message, values.ReplaceAllString(message, "")
 	}
-	return strings.TrimSpace(message)
+	words := strings.Fields(varyingWord.ReplaceAllString(message, ""))
+	return strings.Join(words[:min(len(words), mostWords)], " ")
 }

@@ -99,14 +99,15 @@ func (s *scheduler) buildFailed(build trial.Build, err error) {
 func (s *scheduler) considerRaceBuild(ctx context.Context, isOutOfPlans bool) {
 	const patience = 3 * time.Second
 	now := s.clock.spent()
-	if s.builds[raceBuild] != notBuilt || s.builds.isPending() || now >= s.share.end {
+	if s.builds[raceBuild] != notBuilt || s.builds.isPending() {
 		return
 	}
 	if !(isOutOfPlans && s.survey.isTraced()) && now-s.share.start < patience {
 		return
 	}
 	wantsRace := func(l *lane) bool {
-		return len(l.first) > 0 && l.first[0].Race || l.account.strategy == Race{} && l.later != nil && !s.HasRace
+		isInTime := now < s.share.end || l.account.isEssential
+		return isInTime && (len(l.first) > 0 && l.first[0].Race || l.account.strategy == Race{} && l.later != nil && !s.HasRace)
 	}
 	if slices.ContainsFunc(s.accounts, func(a *account) bool { return slices.ContainsFunc(a.lanes, wantsRace) }) {
 		s.startBuild(ctx, raceBuild)

@@ -29,6 +29,8 @@ type lane struct {
 	first []trial.Plan
 	// planned is the length that the strategy gave the first turn.
 	planned int
+	// repeated has the plans of the first turn that have been given a second run.
+	repeated map[uint64]bool
 	// inFirst and inLater count the runs under way.
 	inFirst, inLater int
 	// then, if set, is given the outcome of each run.
@@ -44,7 +46,7 @@ type lane struct {
 }
 
 func (a *account) addLane(tests []*test, first ...trial.Plan) *lane {
-	l := &lane{account: a, tests: tests, first: first}
+	l := &lane{account: a, tests: tests, first: first, repeated: map[uint64]bool{}}
 	a.lanes = append(a.lanes, l)
 	for _, t := range tests {
 		t.lanes = append(t.lanes, l)

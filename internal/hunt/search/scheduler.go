@@ -260,7 +260,7 @@ func (s *scheduler) peekUseful(l *lane, isFirst bool) (trial.Plan, bool) {
 		if !has {
 			return plan, false
 		}
-		plan, isUseful := s.survey.trimmed(plan)
+		plan, isUseful := s.survey.trimmed(plan, l.account.Scope)
 		if isUseful && !s.builds.hasFailed(plan.Build()) && (isFirst || s.survey.hasTestWithoutFinding(plan)) {
 			return plan, true
 		}
@@ -362,7 +362,15 @@ func (s *scheduler) finish(j job, o trial.Outcome) {
 		if rest, wasCutShort := withoutFatalTests(j.plan, o); wasCutShort && j.isFirst {
 			j.lane.first = append(j.lane.first, rest)
 		}
+		if j.isFirst && failedBeforeItsHold(o) && !j.lane.repeated[j.plan.Key()] {
+			j.lane.first, j.lane.repeated[j.plan.Key()] = append(j.lane.first, j.plan), true
+		}
 	}
+}
+
+// failedBeforeItsHold reports whether a run has said nothing about its hold.
+func failedBeforeItsHold(o trial.Outcome) bool {
+	return !o.OK() && o.Plan.Holds != nil && o.Hits[o.Plan.Holds[0].Point] < o.Plan.Holds[0].First
 }
 
 // withoutFatalTests returns a plan without the tests that ended its process, and so

@@ -116,7 +116,7 @@ func (v *survey) time(t *test) {
 			cutShort, t.why = &o, "it was still running when the budget ended"
 			l.first = []trial.Plan{{Tests: alone.Tests, NoDeadline: true, Limit: pool.NoLimit}}
 			return
-		case o.Plan.NoDeadline && !o.OK() && !hasHung && o.Wall < soon:
+		case o.Plan.NoDeadline && !o.OK() && !hasHung:
 			l.first = []trial.Plan{{Tests: alone.Tests, Limit: pool.NoLimit}} // it may rely on having a deadline
 			return
 		case cutShort != nil && o.OK() && o.Wall < cutShort.Wall/4:
@@ -145,8 +145,7 @@ func (v *survey) timed(t *test, o trial.Outcome) {
 func (v *survey) advance() {
 	for _, t := range v.tests {
 		// What was tried before these quirks were known proved nothing.
-		const decisive = pool.NeedsHome | pool.NeedsSharedTemp
-		if t.stage == open && v.s.cases.hasNews && v.s.Quirks(t.name)&decisive != t.quirks&decisive {
+		if t.stage == open && v.s.cases.hasNews && v.s.Quirks(t.name)&mustTakeTurns != t.quirks&mustTakeTurns {
 			v.startAgain(t)
 		}
 	}
@@ -162,6 +161,8 @@ func (v *survey) advance() {
 		v.formOrders(allTimed)
 	}
 }
+
+const mustTakeTurns = pool.NeedsHome | pool.NeedsSharedTemp
 
 func (v *survey) startAgain(t *test) {
 	for _, l := range t.lanes {
@@ -268,7 +269,7 @@ func (v *survey) close(f trial.Failure) {
 
 // trimmed returns a plan without the tests that would spoil it, and reports whether
 // it can still show anything.
-func (v *survey) trimmed(plan trial.Plan) (_ trial.Plan, isUseful bool) {
+func (v *survey) trimmed(plan trial.Plan, scope Scope) (_ trial.Plan, isUseful bool) {
 	if len(plan.Tests) == 0 {
 		return plan, true
 	}
@@ -276,7 +277,10 @@ func (v *survey) trimmed(plan trial.Plan) (_ trial.Plan, isUseful bool) {
 		plan.Repeats = 0
 	}
 	spoils := func(name string) bool {
-		return v.fatal[name] || plan.Repeats > 1 && v.s.Quirks(name)&pool.RefusesRepeats != 0
+		quirks := v.s.Quirks(name)
+		// A test that must take turns gets a batch of its own, and would hold this one up.
+		hasLeftBatch := scope == EachBatch && len(plan.Tests) > 1 && quirks&mustTakeTurns != 0
+		return v.fatal[name] || hasLeftBatch || plan.Repeats > 1 && quirks&pool.RefusesRepeats != 0
 	}
 	if slices.ContainsFunc(plan.Tests, spoils) {
 		plan.Tests = slices.DeleteFunc(slices.Clone(plan.Tests), spoils)

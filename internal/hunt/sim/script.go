@@ -1,0 +1,256 @@
+package sim
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
+)
+
+// T is what a script acts through. As in a real test, it goes on after an error.
+type T struct {
+	*process
+	name     string
+	status   trial.Status
+	subtests []trial.Subtest
+}
+
+// process is one run, while it is played.
+type process struct {
+	pkg  *Package
+	Plan trial.Plan
+	// Repeat counts from 1, and Before has the tests that have run in this process.
+	Repeat int
+	Before []string
+	// Copies is the number of other runs under way.
+	Copies int
+
+	outcome trial.Outcome
+	hits    map[int]int
+	hasDied bool
+}
+
+// The goroutines of a trace.
+const testGoroutine, otherGoroutine = 1, 2
+
+func (p *Package) play(plan trial.Plan) *process {
+	proc := &process{pkg: p, Plan: plan, Copies: len(p.running), hits: map[int]int{}}
+	proc.outcome = trial.Outcome{Plan: plan, Results: map[string]trial.Result{}, Wall: StartUp, CPU: StartUp}
+	for proc.Repeat = 1; proc.Repeat <= plan.Passes() && !proc.hasDied; proc.Repeat++ {
+		for _, name := range plan.Tests {
+			if !proc.hasDied {
+				proc.playTest(trial.TopLevel(name))
+			}
+		}
+		if len(plan.Tests) == 1 && !proc.outcome.OK() {
+			break // -failfast
+		}
+	}
+	if plan.Instrumented {
+		proc.outcome.Hits = proc.hits
+	}
+	return proc
+}
+
+func (proc *process) playTest(name string) {
+	began, t := proc.outcome.Wall, &T{process: proc, name: name, status: trial.Passed}
+	t.reach("begin "+name, 0, testGoroutine)
+	proc.pkg.Tests[slices.IndexFunc(proc.pkg.Tests, func(test Test) bool { return test.Name == name })].Body(t)
+	hasRun := func(s trial.Subtest) bool { return s.Status != trial.Skipped }
+	if t.status == trial.Passed && t.subtests != nil && !slices.ContainsFunc(t.subtests, hasRun) {
+		t.status = trial.RanNoSubtest
+	}
+	if proc.outcome.Results[name].Status != trial.Failed {
+		proc.outcome.Results[name] = trial.Result{Status: t.status, Elapsed: proc.outcome.Wall - began, Repeats: proc.Repeat, Subtests: t.subtests}
+	}
+	proc.Before = append(proc.Before, name)
+}
+
+// Run runs a subtest, unless the plan chooses another.
+func (t *T) Run(name string, body func(*T)) {
+	name = t.name + "/" + name
+	if chosen := t.Plan.Tests[0]; t.hasDied || chosen != trial.TopLevel(chosen) && chosen != name {
+		return
+	}
+	subtest := &T{process: t.process, name: name, status: trial.Passed}
+	body(subtest)
+	t.subtests = append(t.subtests, trial.Subtest{Name: name, Status: subtest.status})
+	if subtest.status == trial.Failed {
+		t.status = trial.Failed
+	}
+}
+
+// Skip marks the test as skipped. The script should return.
+func (t *T) Skip() { t.status = trial.Skipped }
+
+// Ran reports whether a test has run earlier in this process.
+func (t *T) Ran(test string) bool { return slices.Contains(t.Before, test) }
+
+// Work takes CPU time.
+func (t *T) Work(d time.Duration) {
+	t.outcome.CPU += d
+	t.Sleep(d)
+}
+
+// Sleep takes time, and hangs if that is more than the plan allows.
+func (t *T) Sleep(d time.Duration) {
+	if t.hasDied {
+		return
+	}
+	t.outcome.Wall += d
+	if t.outcome.Wall > t.Plan.Limit {
+		t.outcome.Wall, t.outcome.CPU, t.outcome.TimedOut = t.Plan.Limit, min(t.outcome.CPU, t.Plan.Limit), true
+		t.die(trial.Failure{Signature: trial.Signature{Kind: trial.Hang}, Message: "test timed out"})
+	}
+}
+
+// Deadlock hangs in a way that Go sees if there is no deadline.
+func (t *T) Deadlock() {
+	if t.Plan.NoDeadline {
+		t.die(trial.Failure{Signature: trial.Signature{Kind: trial.Hang}, Message: "deadlock", Deadlock: true})
+	}
+	t.Sleep(2 * t.Plan.Limit)
+}
+
+// Crash ends the process.
+func (t *T) Crash(message string) {
+	t.die(trial.Failure{Signature: trial.Signature{Kind: trial.Crash, Detail: message}, Message: message})
+}
+
+// Race is a data race, which only the detector sees.
+func (t *T) Race() {
+	if t.Plan.Race {
+		t.fail(trial.Failure{Signature: trial.Signature{Kind: trial.Race}, Message: "data race"})
+	}
+}
+
+// Check is an assertion, whose statement is its message.
+func (t *T) Check(ok bool, message string) {
+	point, _ := t.reach(message, inject.Checks, testGoroutine)
+	if !ok {
+		t.fail(trial.Failure{Signature: trial.Signature{Kind: trial.Assertion, At: t.lineOf(point)}, Message: message})
+	}
+}
+
+func (t *T) die(f trial.Failure) {
+	t.fail(f)
+	t.hasDied = true
+}
+
+func (t *T) fail(f trial.Failure) {
+	hasFailed := slices.ContainsFunc(t.outcome.Failures, func(earlier trial.Failure) bool { return earlier.Name() == t.name })
+	if t.hasDied || hasFailed && !f.EndsProcess() {
+		return
+	}
+	f.Test, f.Text, f.Excerpt, f.Repeat = trial.TopLevel(t.name), f.Message, f.Message, t.Repeat
+	if f.Test != t.name {
+		f.Subtest = t.name
+	}
+	if f.At.Path == "" {
+		f.At = trial.Line{Path: "/m/" + f.Test + "_test.go", Number: 1}
+	}
+	t.status, t.outcome.Failures = trial.Failed, append(t.outcome.Failures, f)
+}
+
+// Chance is true for a share of the calls under each plan. They are spread evenly,
+// so that no test of ours depends on luck.
+func (t *T) Chance(share float64) bool {
+	t.reach("rand.Float64()", inject.Chance, testGoroutine)
+	key := t.Plan.Key()
+	t.pkg.draws[key]++
+	_, fraction := math.Modf(float64(key%1000+uint64(t.pkg.draws[key])) * math.Phi)
+	return fraction < share
+}
+
+// At reaches a statement beside a lock or a channel, and returns how long it was held there.
+func (t *T) At(statement string) time.Duration {
+	_, held := t.reach(statement, inject.Concurrency, otherGoroutine)
+	return held
+}
+
+// ReadsClock is At for a statement that reads the clock.
+func (t *T) ReadsClock(statement string) time.Duration {
+	_, held := t.reach(statement, inject.ReadsClock, testGoroutine)
+	return held
+}
+
+// Overtaken reports whether a goroutine was held at a statement for as long as the
+// test's own goroutine needs to get past it.
+func (t *T) Overtaken(statement string, margin time.Duration) bool {
+	t.outcome.CPU += margin
+	t.outcome.Wall += margin
+	return t.contest(statement, margin)
+}
+
+// Outlasted is Overtaken where the test's goroutine waits for a timer.
+func (t *T) Outlasted(statement string, margin time.Duration) bool {
+	t.reach("wait for "+statement, inject.ShortTimer, testGoroutine)
+	return t.contest(statement, margin)
+}
+
+func (t *T) contest(statement string, margin time.Duration) bool {
+	point, past := t.pointOf(statement, inject.Concurrency), t.pointOf("get past "+statement, 0)
+	hold, isHeld := t.hit(point, otherGoroutine)
+	isOvertaken := isHeld && hold.For >= margin
+	if isOvertaken {
+		t.Sleep(margin)
+		t.hit(past, testGoroutine)
+		if hold.Until == past {
+			t.outcome.Released, hold.For = true, margin
+		}
+		hold.For -= margin
+	}
+	t.Sleep(hold.For)
+	return isOvertaken
+}
+
+func (t *T) reach(statement string, traits inject.Trait, goroutine int) (point int, held time.Duration) {
+	point = t.pointOf(statement, traits)
+	hold, _ := t.hit(point, goroutine)
+	t.Sleep(hold.For)
+	return point, hold.For
+}
+
+// hit counts and traces a point, and returns the hold that applies there.
+func (t *T) hit(point, goroutine int) (inject.Hold, bool) {
+	if t.hasDied {
+		return inject.Hold{}, false
+	}
+	record := func(kind inject.EventKind) {
+		if t.Plan.Trace {
+			t.outcome.Trace.Events = append(t.outcome.Trace.Events, inject.Event{Kind: kind, Goroutine: goroutine, Point: point, Time: t.outcome.Wall})
+		}
+	}
+	t.hits[point]++
+	record(inject.Reached)
+	for _, hold := range t.Plan.Holds {
+		if hold.Point == point && hold.First <= t.hits[point] && t.hits[point] <= hold.Last {
+			record(inject.HoldBegan)
+			return hold, true
+		}
+	}
+	return inject.Hold{}, false
+}
+
+func (t *T) pointOf(statement string, traits inject.Trait) int {
+	points := &t.pkg.points
+	if point, exists := t.pkg.numbers[statement]; exists {
+		return point
+	}
+	line, distance := len(*points)+1, inject.Near
+	if traits&(inject.Concurrency|inject.ReadsClock|inject.ShortTimer) != 0 {
+		distance = inject.Beside
+	}
+	t.pkg.numbers[statement] = len(*points)
+	*points = append(*points, inject.Point{
+		Path: "/m/script_test.go", Line: line, EndLine: line, Function: "script", Statement: statement,
+		After: "before " + statement, Traits: traits, Distance: distance, Guard: inject.NoPoint,
+	})
+	return len(*points) - 1
+}
+
+func (t *T) lineOf(point int) trial.Line {
+	return trial.Line{Path: t.pkg.points[point].Path, Number: t.pkg.points[point].Line}
+}
