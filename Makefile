@@ -7,11 +7,12 @@ STRESS    = golang.org/x/tools/cmd/stress@v0.53.0
 GOTESTSUM = gotest.tools/gotestsum@v1.13.0
 TOOLS     = $(CURDIR)/bin/tools
 
+TOOLCHAINS ?= go1.26.8 go1.27.0
 RESULTS ?= results
 PLATFORMS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64)
 SHA256 = $(shell command -v sha256sum || echo shasum -a 256)
 
-.PHONY: help build experiments quick test lint bench docs install dist clean
+.PHONY: help build experiments quick test toolchains lint bench docs install dist clean
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -27,6 +28,14 @@ quick: build ## the half-minute version; leaves results/ alone
 
 test: ## run the tests
 	go test -count=1 -timeout 60m ./...
+
+toolchains: ## test what depends on Go's internals, under both releases
+	set -e; for builder in $(TOOLCHAINS); do \
+	  GOTOOLCHAIN=$$builder go test -count=1 ./internal/inject ./internal/gotest; \
+	  for user in $(TOOLCHAINS); do \
+	    GOTOOLCHAIN=$$builder USER_GOTOOLCHAIN=$$user go test -count=1 -timeout 30m ./cmd/flakelab -run GoInternals; \
+	  done; \
+	done
 
 lint: ## run the linter, and go vet for Linux, macOS and Windows
 	GOBIN='$(TOOLS)' go install $(LINTER)

@@ -1,5 +1,6 @@
 # Goes before a page's commands. It shortens the long ones, and stops at the
-# first that ends with an error. Status 1, a flaky test, is often the point.
+# first that ends with an error. Status 1, a flaky test, is often the point,
+# and status 3 comes of a shortened hunt.
 set -e
 unset GITHUB_ACTIONS GITHUB_STEP_SUMMARY
 export GOBIN=$PWD/bin
@@ -18,12 +19,12 @@ flakelab() {
   while [ $# -gt 0 ] && [ "$1" != -- ]; do before+=("$1") && shift; done
   echo "+ flakelab ${before[*]} $*"
   command flakelab "${before[@]}" "${small[@]}" "$@" || status=$?
-  [ $status -le 1 ]
+  [ $status -le 1 ] || [ $status -eq 3 ]
 }
 
 make() {
   case $1 in
-    test | lint | bench) command make --dry-run "$@" ;; # these would run this test, or for an hour
+    test | toolchains | lint | bench) command make --dry-run "$@" ;; # these would run this test, or for an hour
     *) command make "$@" FLAGS='--trials 1 order' PLATFORMS="linux-$(go env GOARCH)" ;;
   esac
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/flakelab/flakelab/internal/inject"
 )
 
-// Step is one line of a failure's story.
+// Step is one line of a failure's story: a goroutine, what it does, and where.
 type Step struct {
 	Goroutine string `json:"goroutine"`
 	Where     string `json:"where"`
@@ -154,14 +154,13 @@ func (e Evidence) story(cause Cause) (steps []Step) {
 		return nil
 	}
 	step := func(goroutine, point int, what string) {
-		at := e.Points.All[point]
-		steps = append(steps, Step{nameOfGoroutine(trace, goroutine, began.Goroutine), at.Where(), what + ": " + at.Statement})
+		steps = append(steps, Step{nameOfGoroutine(trace, goroutine, began.Goroutine), e.Points.All[point].Where(), what})
 	}
 	step(began.Goroutine, began.Point, "is held before")
 	if _, ended := longestSilence(trace); cause == Timing && ended.point != inject.NoPoint && ended.point != hold.Until {
-		step(ended.goroutine, ended.point, fmt.Sprintf("waits %v in", trial.TwoFigures(ended.length)))
+		step(ended.goroutine, ended.point, fmt.Sprintf("waits %v at", trial.TwoFigures(ended.length)))
 	}
-	step(others[overtaking].Goroutine, hold.Until, "goes on to")
+	step(others[overtaking].Goroutine, hold.Until, "gets past")
 	return steps
 }
 

@@ -60,7 +60,7 @@ func findingSection(f *diagnose.Finding, r *search.Result, goFlags []string, fir
 	list.add("risk", describeRisk(f, r))
 	list.add("margin", describeMargin(f))
 	for i, step := range f.Story {
-		list.add(fmt.Sprint("step ", i+1), fmt.Sprintf("At %s, %s %s", step.Where, step.Goroutine, step.What))
+		list.add(fmt.Sprint("step ", i+1), step.Goroutine+" "+step.What+" "+step.Where)
 	}
 	list.add("fails", fmt.Sprintf("%v: %s", f.With, f.Condition))
 	if f.Control != "" {
