@@ -25,9 +25,13 @@ func family(tmp string) (commands string) {
 }
 
 func start(t *testing.T, args ...string) (cmd *exec.Cmd, tmp string, stdout *strings.Builder) {
+	return startIn(t, t.TempDir(), args...)
+}
+
+func startIn(t *testing.T, dir string, args ...string) (cmd *exec.Cmd, tmp string, stdout *strings.Builder) {
 	tmp, stdout = t.TempDir(), new(strings.Builder)
 	cmd = exec.Command("flakelab", args...)
-	cmd.Dir, cmd.Env, cmd.Stdout = t.TempDir(), append(os.Environ(), "TMPDIR="+tmp), stdout
+	cmd.Dir, cmd.Env, cmd.Stdout = dir, append(os.Environ(), "TMPDIR="+tmp), stdout
 	testkit.Must(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Process.Kill() })
 	return cmd, tmp, stdout
@@ -63,4 +67,41 @@ func TestCtrlCReportsWhatWasMeasured(t *testing.T) {
 	testkit.Contains(t, stdout.String(), " 0/2 ", "incomplete")
 	testkit.Contains(t, testkit.Read(t, cmd.Dir, "out", "README.md"), "0/2")
 	testkit.WaitFor(t, "every process to end", func() bool { return family(tmp) == "" })
+}
+
+func TestAnEndedHuntLeavesTheCheckoutAsItWas(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+		started := filepath.Join(t.TempDir(), "started")
+		dir := testkit.Tree(t, `
+-- go.mod --
+module m
+go 1.26
+-- testdata/config.txt --
+precious
+-- m_test.go --
+package m
+import ("os"; "testing"; "time")
+func TestReload(t *testing.T) {
+	os.WriteFile("testdata/config.txt", nil, 0o644)
+	os.WriteFile(`+"`"+started+"`"+`, nil, 0o644)
+	time.Sleep(time.Hour)
+}
+`)
+		cmd, tmp, stdout := startIn(t, dir, "hunt", "--budget", "1h")
+		testkit.WaitFor(t, "the test to start", func() bool {
+			_, err := os.Stat(started)
+			return err == nil
+		})
+		testkit.Must(t, cmd.Process.Signal(signal))
+		_ = cmd.Wait()
+		testkit.WaitFor(t, "every process to end", func() bool { return family(tmp) == "" })
+		testkit.Equal(t, testkit.Read(t, dir, "testdata/config.txt"), "precious\n")
+		if left, _ := os.ReadDir(tmp); len(left) > 0 {
+			t.Errorf("%v left %v", signal, left)
+		}
+		if signal == syscall.SIGINT {
+			testkit.Equal(t, cmd.ProcessState.ExitCode(), 130)
+			testkit.Contains(t, stdout.String(), "not-run", "TestReload")
+		}
+	}
 }

@@ -34,7 +34,7 @@ func (h *huntFlags) register(cmd *cobra.Command, budget time.Duration) {
 	f.StringVar(&h.run, "run", "", "only the tests that match this `regexp`")
 	f.DurationVar(&h.options.Search.Budget, "budget", budget, "time to search, from 1s to 24h")
 	f.DurationVar(&h.options.Search.MaxStall, "max-stall", hunt.DefaultMaxStall, "longest stall to inject, up to 10s")
-	f.DurationVar(&h.options.Search.RemoteFrom, "margin", hunt.DefaultMargin, "a failure that needs so long a delay is remote")
+	f.DurationVar(&h.options.Search.RemoteFrom, "margin", hunt.DefaultMargin, "least stall that counts as remote")
 	f.Uint64Var(&h.options.Search.Seed, "seed", 0, "seed of every random choice (default: a new one)")
 	f.StringVar(&h.options.Out, "out", ".flakelab", "`folder` for recipes")
 	jsonFlag(cmd)

@@ -1,0 +1,3 @@
+module cases/go127
+
+go 1.27
