@@ -23,8 +23,8 @@ type Options struct {
 	Observe func(trial.Outcome)
 }
 
-// Sighting is a failure, and the run that showed it.
-type Sighting struct {
+// FailedRun is a run that has shown a failure.
+type FailedRun struct {
 	trial.Failure
 	Plan       trial.Plan
 	Overlapped bool
@@ -32,9 +32,9 @@ type Sighting struct {
 	Hits int
 }
 
-// SightingIn returns the sighting of one of a run's failures.
-func SightingIn(o trial.Outcome, f trial.Failure) Sighting {
-	s := Sighting{Failure: f, Plan: o.Plan, Overlapped: o.Overlapped}
+// FailedRunIn returns the failed run for one of an outcome's failures.
+func FailedRunIn(o trial.Outcome, f trial.Failure) FailedRun {
+	s := FailedRun{Failure: f, Plan: o.Plan, Overlapped: o.Overlapped}
 	if o.Plan.Holds != nil {
 		s.Hits = o.Hits[o.Plan.Holds[0].Point]
 	}
@@ -42,17 +42,17 @@ func SightingIn(o trial.Outcome, f trial.Failure) Sighting {
 }
 
 // condition returns the plan without what only served that run.
-func (s Sighting) condition() trial.Plan {
+func (s FailedRun) condition() trial.Plan {
 	return s.Plan.With(func(p *trial.Plan) {
 		p.Trace, p.Watch, p.Limit, p.NoDeadline, p.Home, p.SharedTemp = false, nil, 0, false, false, false
 	})
 }
 
-// Case is the diagnosis of one failure. It is given the failure's sightings one by
+// Case is the diagnosis of one failure. It is given the failed runs one by
 // one, and then concluded. It is not safe for concurrent use.
 type Case struct {
 	Options
-	// failure is the latest sighting, or for a hang the one that was waited for longest.
+	// failure is the latest of them, or for a hang the one that was waited for longest.
 	failure trial.Failure
 	// Finding is nil until a conclusion has been reached, and if it was that the
 	// test is not at fault.
@@ -60,22 +60,24 @@ type Case struct {
 	Notes   []string
 	// IsConcluded is set while nothing has been learnt since the last conclusion.
 	IsConcluded bool
-	// HasCleared is set once a conclusion has been that the test is not at fault.
+	// HasCleared is set while all that is known says that the test is not at fault.
 	HasCleared bool
 
 	observations
 	hang hangCheck
-	// blamed holds the quirks that turned out to be behind some sightings.
+	// blamed holds the quirks that turned out to be behind some failed runs.
 	blamed     pool.Quirk
 	shrinkRuns int
+	// wasCutShort is set if the time ended while the last failed run was followed.
+	wasCutShort bool
 	// hasTimedOut is set once a run has, so that others may be as slow.
 	hasTimedOut bool
 }
 
 // observations is all that is void once a quirk has been blamed.
 type observations struct {
-	// leads are the conditions under which it was seen, but not on demand.
-	leads        []lead
+	// weakPlans have shown the failure, but do not bring it on demand.
+	weakPlans    []weakPlan
 	explanations []explanation // the best first
 	followed     map[string]int
 	natural      trial.Count
@@ -87,7 +89,7 @@ type observations struct {
 	variationsLeft int
 }
 
-type lead struct {
+type weakPlan struct {
 	plan  trial.Plan
 	count trial.Count
 }
@@ -98,8 +100,8 @@ func NewCase(o Options, f trial.Failure) *Case {
 }
 
 func newObservations() observations {
-	const sightingsToVary = 6
-	return observations{followed: map[string]int{}, variationsLeft: sightingsToVary}
+	const failedRunsToVary = 6
+	return observations{followed: map[string]int{}, variationsLeft: failedRunsToVary}
 }
 
 // Failure returns how the test failed.
@@ -113,13 +115,17 @@ func (c *Case) Failure() trial.Failure {
 // IsUnwanted reports whether a hang turned out not to be what the user asked for.
 func (c *Case) IsUnwanted() bool { return c.hang.isUnwanted }
 
-// IsSettled reports whether no other sighting could give a better explanation.
+// UnrepeatedHangs returns how often the test seemed to hang, and did not do so again
+// when it was given more time.
+func (c *Case) UnrepeatedHangs() int { return c.hang.unrepeated }
+
+// IsSettled reports whether no other failed run could give a better explanation.
 func (c *Case) IsSettled() bool {
 	return c.hang.isUnwanted || len(c.explanations) > 0 && c.explanations[0].rank <= afterOtherTests
 }
 
-// Wants reports whether following a sighting could improve the diagnosis.
-func (c *Case) Wants(s Sighting) bool {
+// Wants reports whether following a failed run could improve the diagnosis.
+func (c *Case) Wants(s FailedRun) bool {
 	if c.IsSettled() || c.isBlamedOnQuirk(s) {
 		return false
 	}
@@ -137,9 +143,9 @@ func kindOf(p trial.Plan) string {
 	return fmt.Sprint(len(p.Tests) > 1, p.Repeats > 1, p.Instrumented, p.Setting)
 }
 
-// SightingsAtOnce returns how many sightings Follow should be given. Once a margin is
+// FailedRunsAtOnce returns how many failed runs Follow should be given. Once a margin is
 // known, one run each shows that they have no narrower one.
-func (c *Case) SightingsAtOnce() int {
+func (c *Case) FailedRunsAtOnce() int {
 	if best, isHeld := c.bestHold(); isHeld && best.rate >= reliable {
 		return 10
 	}
@@ -147,17 +153,21 @@ func (c *Case) SightingsAtOnce() int {
 }
 
 // Follow tries to make the failure come on demand under the condition of each
-// sighting, and if it does, shrinks that condition.
-func (c *Case) Follow(ctx context.Context, sightings ...Sighting) error {
+// failed run, and if it does, shrinks that condition.
+func (c *Case) Follow(ctx context.Context, failedRuns ...FailedRun) error {
 	x := &experiment{Case: c, ctx: ctx}
 	before := c.summary()
-	for i, s := range x.mayBeNarrower(sightings) {
+	for i, s := range x.mayBeNarrower(failedRuns) {
 		if i == 0 || c.Wants(s) && !x.isHurried(s.Plan) {
 			x.follow(s)
 		}
 	}
 	c.shrinkRuns += x.runs
 	c.IsConcluded = c.IsConcluded && c.summary() == before
+	c.wasCutShort = x.err != nil
+	if c.wasCutShort || len(c.weakPlans)+len(c.explanations) > 0 {
+		c.HasCleared = false
+	}
 	return x.err
 }
 
@@ -166,20 +176,20 @@ func (c *Case) summary() string {
 	if len(c.explanations) > 0 {
 		return fmt.Sprint(c.explanations[0].plan.Key())
 	}
-	// Conclusions from leads alone are costly, so they wait for twice as many.
+	// Conclusions from weak plans alone are costly, so they wait for twice as many.
 	doublings := 0
-	for n := len(c.leads); n > 0; n /= 2 {
+	for n := len(c.weakPlans); n > 0; n /= 2 {
 		doublings++
 	}
-	return fmt.Sprint(doublings, c.seenAlone, c.blamed)
+	return fmt.Sprint(doublings, c.seenAlone, c.blamed, c.hang.unrepeated)
 }
 
-// mayBeNarrower drops the sightings whose holds pass when cut below the best margin.
-func (x *experiment) mayBeNarrower(sightings []Sighting) (kept []Sighting) {
-	var held []Sighting
+// mayBeNarrower drops the failed runs whose holds pass when cut below the best margin.
+func (x *experiment) mayBeNarrower(failedRuns []FailedRun) (kept []FailedRun) {
+	var held []FailedRun
 	var plans []trial.Plan
-	for _, s := range sightings {
-		if plan := x.narrower(s.condition()); len(sightings) > 1 && plan.Key() != s.Plan.Key() {
+	for _, s := range failedRuns {
+		if plan := x.narrower(s.condition()); len(failedRuns) > 1 && plan.Key() != s.Plan.Key() {
 			held, plans = append(held, s), append(plans, plan)
 		} else {
 			kept = append(kept, s)
@@ -193,12 +203,12 @@ func (x *experiment) mayBeNarrower(sightings []Sighting) (kept []Sighting) {
 	return kept
 }
 
-func (x *experiment) follow(s Sighting) {
+func (x *experiment) follow(s FailedRun) {
 	plan := s.condition()
 	if plan.Holds == nil {
 		x.followed[kindOf(plan)]++
 	}
-	if s.Kind == trial.Hang && !x.hangIsReal(plan) || x.refusesRepeats(s) {
+	if s.Kind == trial.Hang && !x.confirmHang(s, plan) || x.screenRepeats(s) {
 		return
 	}
 	x.seenUnheld = x.seenUnheld || plan.Holds == nil
@@ -208,7 +218,7 @@ func (x *experiment) follow(s Sighting) {
 	case s.Kind == trial.Race:
 		x.explainRace(plan)
 	case plan.IsAlone():
-		x.addLead(plan, trial.Count{})
+		x.addWeakPlan(plan, trial.Count{})
 		x.explainLoneFailure(plan)
 	case x.canOutrank(plan):
 		x.followProvoked(plan, s.Hits)
@@ -217,33 +227,33 @@ func (x *experiment) follow(s Sighting) {
 
 func (x *experiment) followProvoked(seen trial.Plan, hits int) {
 	plan := x.narrower(seen)
-	isReliable, count := x.isReliable(plan)
+	isReliable, count := x.measureReliability(plan)
 	isAsSeen := plan.Key() == seen.Key()
 	switch {
 	case isReliable:
 		x.explain(plan, reliable)
 		return
 	case isAsSeen || count.Failures > 0:
-		x.addLead(plan, count)
+		x.addWeakPlan(plan, count)
 	}
 	if !isAsSeen || len(x.explanations) > 0 && x.explanations[0].rank <= narrowHold || x.tryVariations(plan, hits) {
 		return
 	}
-	// Several leads that come to nothing may be a failure that needs none of them.
-	const leadsBeforeScreening = 3
-	if len(x.leads) >= leadsBeforeScreening && !x.isScreened {
+	// If several plans come to nothing, the failure may need none of them.
+	const weakPlansBeforeScreening = 3
+	if len(x.weakPlans) >= weakPlansBeforeScreening && !x.isScreened {
 		x.explainLoneFailure(x.undisturbed(plan))
 	}
 }
 
-func (c *Case) addLead(plan trial.Plan, count trial.Count) {
-	const mostLeads = 1000
-	i := slices.IndexFunc(c.leads, func(l lead) bool { return l.plan.Key() == plan.Key() })
+func (c *Case) addWeakPlan(plan trial.Plan, count trial.Count) {
+	const mostWeakPlans = 1000
+	i := slices.IndexFunc(c.weakPlans, func(l weakPlan) bool { return l.plan.Key() == plan.Key() })
 	if i >= 0 && count.Runs > 0 {
-		c.leads[i].count.Failures += count.Failures
-		c.leads[i].count.Runs += count.Runs
-	} else if len(c.leads) < mostLeads {
-		c.leads = append(c.leads, lead{plan, count})
+		c.weakPlans[i].count.Failures += count.Failures
+		c.weakPlans[i].count.Runs += count.Runs
+	} else if len(c.weakPlans) < mostWeakPlans {
+		c.weakPlans = append(c.weakPlans, weakPlan{plan, count})
 	}
 }
 

@@ -1,15 +1,12 @@
 package diagnose
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
-	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/inject"
-	"github.com/flakelab/flakelab/stats"
 )
 
 // Conclude confirms the best explanation on fresh runs, and sets the Finding. If
@@ -23,38 +20,44 @@ func (c *Case) Conclude(ctx context.Context) error {
 	c.IsConcluded = true
 	if isFinding {
 		c.Finding = c.finding(evidence, lines)
-	} else {
-		c.HasCleared = true
 	}
+	c.HasCleared = !isFinding && !c.wasCutShort
 	return nil
 }
 
 func (x *experiment) conclude() (_ Evidence, _ logLines, isFinding bool) {
-	switch {
-	case x.hang.isUnwanted:
-		return Evidence{}, logLines{}, false
-	case x.failure.Kind == trial.Hang && !x.hang.isReal && x.hang.waited > 0:
-		x.note("%s once had not ended after %v, and did not do so again when it was given more time.", x.failure.Name(), trial.TwoFigures(x.hang.waited))
-	}
-	for _, hasWeighed := range []bool{false, true} {
-		// A narrow hold that fails only at times tells more than a remote one.
-		if hasWeighed || x.hasOnlyWideHolds() {
-			x.weighLeads()
-		}
-		for len(x.explanations) > 0 && x.err == nil {
-			if evidence, lines, isConfirmed := x.confirmExplanation(x.explanations[0]); isConfirmed {
-				return evidence, lines, true
-			}
-			if x.err == nil {
-				x.addLead(x.explanations[0].plan, trial.Count{})
-				x.explanations = x.explanations[1:]
-			}
-		}
-	}
-	if len(x.leads) == 0 || x.err != nil {
+	if x.hang.isUnwanted {
 		return Evidence{}, logLines{}, false
 	}
-	return x.concludeFromLeads()
+	// A narrow hold that fails only at times tells more than a remote one.
+	if x.hasOnlyWideHolds() {
+		x.weighWeakPlans()
+	}
+	if evidence, lines, isConfirmed := x.confirmBest(); isConfirmed {
+		return evidence, lines, true
+	}
+	x.weighWeakPlans()
+	if evidence, lines, isConfirmed := x.confirmBest(); isConfirmed {
+		return evidence, lines, true
+	}
+	if len(x.weakPlans) == 0 || x.err != nil {
+		return Evidence{}, logLines{}, false
+	}
+	return x.concludeFromWeakPlans()
+}
+
+// confirmBest goes down the explanations until fresh runs bear one out.
+func (x *experiment) confirmBest() (_ Evidence, _ logLines, isConfirmed bool) {
+	for len(x.explanations) > 0 && x.err == nil {
+		if evidence, lines, isConfirmed := x.confirmExplanation(x.explanations[0]); isConfirmed {
+			return evidence, lines, true
+		}
+		if x.err == nil {
+			x.addWeakPlan(x.explanations[0].plan, trial.Count{})
+			x.explanations = x.explanations[1:]
+		}
+	}
+	return Evidence{}, logLines{}, false
 }
 
 func (x *experiment) confirmExplanation(e explanation) (_ Evidence, _ logLines, isConfirmed bool) {
@@ -84,7 +87,7 @@ func (x *experiment) controlFor(e explanation) trial.Plan {
 	return e.plan.With(func(p *trial.Plan) {
 		switch {
 		case e.setUp != nil:
-			p.Tests, p.Instrumented = append(slices.Clip(e.setUp), x.failure.Test), x.hasPoints()
+			p.Tests, p.Instrumented = append(slices.Clip(e.setUp), x.failure.Test), x.buildPoints()
 		case x.failure.Kind == trial.Race:
 			p.Race = false
 		case !p.IsUndisturbed():
@@ -171,91 +174,12 @@ func (x *experiment) traceUndisturbed(plan trial.Plan) (traced trial.Outcome) {
 	plan = x.undisturbed(plan)
 	plan.Instrumented, plan.Trace = true, true
 	const tries = 3
-	for try := 0; try < tries && x.timeLeft() > 2*x.costOf(plan) && x.hasPoints(); try++ {
-		if traced = x.try(plan).Outcome; traced.OK() || x.natural.Runs > 0 && x.natural.Passes() == 0 {
+	for try := 0; try < tries && x.timeLeft() > 2*x.costOf(plan) && x.buildPoints(); try++ {
+		traced = x.try(plan).Outcome
+		neverPasses := x.natural.Runs > 0 && x.natural.Passes() == 0
+		if traced.OK() || neverPasses {
 			break
 		}
 	}
 	return traced
-}
-
-// weighLeads looks for a condition that makes the failure likelier, though not certain.
-func (x *experiment) weighLeads() {
-	if len(x.leads) == 0 {
-		return
-	}
-	const enoughFailures, leadsToWeigh = 10, 3
-	isEnough := func(c trial.Count) bool { return c.Failures >= enoughFailures }
-	alone := trial.Alone(x.failure.Test)
-	x.sample(alone, x.affordable(alone, time.Second, 5, 300), isEnough)
-
-	x.sortLeads()
-	weighed := 0
-	for _, l := range slices.Clone(x.leads) {
-		isExplained := len(x.explanations) > 0 && !x.hasOnlyWideHolds()
-		if l.plan.IsAlone() || weighed == leadsToWeigh || isExplained || x.isHurried(l.plan) {
-			continue
-		}
-		weighed++
-		count, _ := x.sample(l.plan, x.affordable(l.plan, 500*time.Millisecond, 6, 100), isEnough)
-		x.addLead(l.plan, count)
-		if count.Failures > 1 && count.Exceeds(x.natural) {
-			x.explain(l.plan, min(count.Rate(), reliable))
-		}
-	}
-}
-
-func (c *Case) hasOnlyWideHolds() bool {
-	return len(c.explanations) > 0 && c.explanations[0].rank == wideHold
-}
-
-// sortLeads puts those first that have most surely failed.
-func (c *Case) sortLeads() {
-	surety := func(l lead) float64 { return stats.Wilson(l.count.Failures+1, l.count.Runs+2).Low }
-	slices.SortStableFunc(c.leads, func(a, b lead) int { return cmp.Compare(surety(b), surety(a)) })
-}
-
-// concludeFromLeads makes the best of a failure that nothing brings on demand.
-func (x *experiment) concludeFromLeads() (_ Evidence, _ logLines, isFinding bool) {
-	x.sortLeads()
-	plan, alone := x.leads[0].plan, trial.Alone(x.failure.Test)
-	if x.natural.Failures > 0 {
-		plan = alone
-	}
-	if (!x.isScreened || !x.seenAlone) && x.screen(plan) {
-		return Evidence{}, logLines{}, false
-	}
-	if x.comesOnlyInCompany(plan) {
-		x.blame(pool.NeedsHome, plan)
-		return Evidence{}, logLines{}, false
-	}
-
-	if likely, isLonger := x.justUnderRemote(plan); isLonger {
-		if count, _ := x.sample(likely, x.affordable(likely, 3*time.Second, 10, 30), hasFailed); count.Failures > 0 {
-			plan = likely
-		}
-	}
-	evidence := Evidence{Plan: plan, Control: plan, Chance: inject.NoPoint}
-	if plan.IsAlone() && x.natural.Failures > 0 {
-		evidence.Plan = x.withEnoughRepeats(plan)
-	}
-	lines := x.confirm(&evidence, evidence.Plan, 0.4)
-	if evidence.Plan.Key() != alone.Key() {
-		evidence.Control, evidence.Without = alone, x.natural
-	}
-	evidence.Undisturbed = x.traceUndisturbed(plan)
-	if plan.IsUndisturbed() && len(plan.Tests) == 1 && evidence.With.Failures > 0 {
-		evidence.Chance = x.sourceOfChance(evidence)
-	}
-	return evidence, lines, true
-}
-
-// withEnoughRepeats makes a failure of chance all but certain, if the test can be repeated.
-func (x *experiment) withEnoughRepeats(plan trial.Plan) trial.Plan {
-	const most = 1000
-	if r := x.try(plan.With(func(p *trial.Plan) { p.Repeats = 2 })); r.OK() || r.failed {
-		needed := stats.CleanRunsFor(stats.Wilson(x.natural.Failures, x.natural.Runs).Low)
-		plan.Repeats = min(needed, most, int(time.Second/max(x.Pool.Usual(plan.Tests[0]), time.Millisecond)))
-	}
-	return plan
 }

@@ -79,7 +79,8 @@ func (x *experiment) record(r *result, hadShortLimit bool) {
 		x.natural.Add(r.failed)
 	}
 	// An exclusive section breaks the rules on purpose, and so does a short limit.
-	if x.Observe != nil && x.exclusive == nil && !r.failed && !(r.TimedOut && hadShortLimit) {
+	isOurDoing := x.exclusive != nil || r.TimedOut && hadShortLimit
+	if x.Observe != nil && !r.failed && !isOurDoing {
 		x.Observe(r.Outcome)
 	}
 }
@@ -162,9 +163,9 @@ func (x *experiment) stillFails(plan trial.Plan, rate float64) bool {
 	return likelier(min(max(natural, rate/9), rate*2/3), min(rate, reliable), x.fails(plan))
 }
 
-// isReliable reports whether a plan fails on demand, and how it did.
-func (x *experiment) isReliable(plan trial.Plan) (_ bool, count trial.Count) {
-	// Most leads are false, which one run shows. A false yes would hide better leads.
+// measureReliability reports whether a plan fails on demand, and how it did.
+func (x *experiment) measureReliability(plan trial.Plan) (_ bool, count trial.Count) {
+	// Most plans are not, which one run shows. A false yes would hide better ones.
 	count.Add(x.try(plan).failed)
 	if count.Failures == 0 {
 		return false, count

@@ -83,7 +83,7 @@ func (x *experiment) explain(plan trial.Plan, rate float64) {
 	e := explanation{plan: x.simplify(plan, rate), rate: rate}
 	switch {
 	case e.plan.IsAlone():
-		x.addLead(e.plan, trial.Count{})
+		x.addWeakPlan(e.plan, trial.Count{})
 		x.explainLoneFailure(e.plan)
 		return
 	case e.plan.BeforeSecond > 0:
@@ -121,7 +121,7 @@ func (x *experiment) failingRepeat(plan trial.Plan) (repeat int, isFixed bool) {
 		first, last = min(first, f.Repeat), max(last, f.Repeat)
 	}
 	if count.Failures < runs-1 || first < 2 || last > first*5/4 {
-		x.addLead(plan, count)
+		x.addWeakPlan(plan, count)
 		return 0, false
 	}
 	return last, true
@@ -149,11 +149,11 @@ func (x *experiment) tryVariations(plan trial.Plan, hits int) (found bool) {
 		if variation.Key() == plan.Key() || x.isHurried(variation) {
 			continue
 		}
-		if isReliable, count := x.isReliable(variation); isReliable {
+		if isReliable, count := x.measureReliability(variation); isReliable {
 			x.explain(variation, reliable)
 			return true
 		} else if count.Failures > 0 {
-			x.addLead(variation, count)
+			x.addWeakPlan(variation, count)
 		}
 	}
 	return false
@@ -207,7 +207,7 @@ func (x *experiment) findSetUp() []string {
 			continue
 		}
 		tried[suite.Key()] = true
-		if suite.Instrumented = !slices.Equal(others, before); suite.Instrumented && !x.hasPoints() {
+		if suite.Instrumented = !slices.Equal(others, before); suite.Instrumented && !x.buildPoints() {
 			break
 		}
 		if suite, passed := x.passesInCompany(suite); passed {
@@ -233,7 +233,8 @@ func (x *experiment) passesInCompany(suite trial.Plan) (_ trial.Plan, passed boo
 	return suite, false
 }
 
-func (x *experiment) hasPoints() bool {
+// buildPoints reports whether the instrumented binary can be had.
+func (x *experiment) buildPoints() bool {
 	_, err := x.Pool.Target.Build(x.ctx, trial.Build{Instrumented: true})
 	return err == nil
 }

@@ -103,6 +103,9 @@ func (c *Case) recipeFor(e Evidence, cause Cause) recipe.Recipe {
 	r.Subtest, r.Cause, r.Margin, r.Unconfirmed = failure.Subtest, string(cause), trial.Duration(e.Margin), e.With.Failures == 0
 	r.Usual = trial.Duration(c.Pool.Usual(c.undisturbed(e.Plan).Tests[0]).Round(time.Millisecond))
 	r.Failure = &recipe.Failure{Kind: failure.Kind, Message: failure.Message, Detail: failure.Detail, Deadlock: c.hang.isDeadlock}
+	if failure.Kind != trial.Assertion {
+		r.Failure.Statement = sourceLine(failure.At)
+	}
 	switch {
 	case failure.Kind == trial.Hang:
 		r.HangAfter = trial.Duration(trial.TwoFigures(min(2*c.Pool.Adapted(e.Plan).Limit, time.Hour)))

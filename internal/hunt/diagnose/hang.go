@@ -17,13 +17,18 @@ type hangCheck struct {
 	ending *trial.Failure
 	// isUnwanted is set if that does not match what the user asked for.
 	isUnwanted bool
+	// unrepeated counts the seeming hangs that patient runs did not bring back.
+	unrepeated int
 	// waited is how long the longest run took.
 	waited time.Duration
 }
 
 // The time that a seeming hang gets. The least is longer than the time-outs that
 // tests most often set themselves.
-const leastPatience, usualPatience = 6 * time.Second, 20 * time.Second
+const (
+	LeastPatience = 6 * time.Second
+	UsualPatience = 20 * time.Second
+)
 
 // limited returns the plan with the quickest way to see the hang again.
 func (h hangCheck) limited(p *pool.Pool, plan trial.Plan) trial.Plan {
@@ -38,10 +43,14 @@ func (h hangCheck) limited(p *pool.Pool, plan trial.Plan) trial.Plan {
 	return plan
 }
 
-// hangIsReal gives a seeming hang time, and reports whether it is a failure.
-func (x *experiment) hangIsReal(plan trial.Plan) bool {
+// confirmHang gives a seeming hang time, and reports whether it is a failure.
+func (x *experiment) confirmHang(seen FailedRun, plan trial.Plan) bool {
+	if seen.Deadlock && !x.hang.isReal {
+		x.hang = hangCheck{isReal: true, isDeadlock: true}
+	}
 	usualLimit := x.Pool.Adapted(plan).Limit
-	const tries = 3
+	// A rare hang needs many tries, which cost little as long as they pass.
+	tries := x.affordable(plan, time.Second<<min(x.hang.unrepeated, 2), 3, 1000)
 	for try := 0; try < tries && !x.hang.isReal && x.err == nil; try++ {
 		r := x.tryPatiently(plan, usualLimit)
 		ending := slices.IndexFunc(r.Failures, func(f trial.Failure) bool { return f.Test == x.failure.Test })
@@ -59,20 +68,21 @@ func (x *experiment) hangIsReal(plan trial.Plan) bool {
 		}
 	}
 	if !x.hang.isReal && x.err == nil {
-		x.hang.waited = usualLimit
+		x.hang.unrepeated, x.hang.waited = x.hang.unrepeated+1, usualLimit
+		x.Pool.AddSlack(x.failure.Test) // if the machine was to blame, this ends it
 	}
 	x.hang.isUnwanted = x.hang.isReal && x.Match != nil && !x.Match.MatchString(x.Failure().Text)
 	return x.hang.isReal && !x.hang.isUnwanted
 }
 
 func (x *experiment) tryPatiently(plan trial.Plan, usualLimit time.Duration) result {
-	patience := usualPatience
+	patience := UsualPatience
 	if x.Match != nil {
 		patience = pool.NoLimit // the message that the user saw may come much later
 	}
-	plan.Limit = max(min(patience, x.timeLeft()*2/3), leastPatience, min(2*usualLimit, pool.NoLimit))
+	plan.Limit = max(min(patience, x.timeLeft()*2/3), LeastPatience, min(2*usualLimit, pool.NoLimit))
 
-	// What this shows is part of this case, and no sighting of another.
+	// What this shows is part of this case, and must not open another.
 	observe := x.Observe
 	x.Observe = nil
 	defer func() { x.Observe = observe }()

@@ -12,7 +12,7 @@ import (
 
 // Screen checks whether a failure comes from the way in which a hunt runs tests.
 // If so, the pool has learnt to avoid that, and the note says what it was.
-func Screen(ctx context.Context, o Options, s Sighting) (isOurDoing bool, notes []string, err error) {
+func Screen(ctx context.Context, o Options, s FailedRun) (isOurDoing bool, notes []string, err error) {
 	x := &experiment{Case: NewCase(o, s.Failure), ctx: ctx}
 	x.seenAlone = !s.Overlapped
 	return x.screen(s.condition()), x.Notes, x.err
@@ -109,8 +109,8 @@ func hasFailed(c trial.Count) bool { return c.Failures > 0 }
 // comesOnlyInCompany is for a failure that was seen often, but never with the machine
 // to itself. A collision can be too brief to be brought about on purpose.
 func (x *experiment) comesOnlyInCompany(plan trial.Plan) (onlyInCompany bool) {
-	const manySightings, runsUnderLoad = 4, 30
-	if x.seenAlone || len(x.leads) < manySightings {
+	const manyFailedRuns, runsUnderLoad = 4, 30
+	if x.seenAlone || len(x.weakPlans) < manyFailedRuns {
 		return false
 	}
 	x.exclusively(func() { onlyInCompany = !x.failsUnderLoad(plan, runsUnderLoad) })
@@ -128,9 +128,9 @@ func (x *experiment) exclusively(section func()) {
 	}
 }
 
-// refusesRepeats reports whether a failure in the first of several repeats is the
+// screenRepeats reports whether a failure in the first of several repeats is the
 // test's answer to -count itself, as a Ginkgo suite's is.
-func (x *experiment) refusesRepeats(s Sighting) bool {
+func (x *experiment) screenRepeats(s FailedRun) bool {
 	if s.Plan.Repeats < 2 || s.Repeat != 1 || s.Plan.Holds != nil || x.natural.Failures > 0 {
 		return false
 	}
@@ -174,7 +174,7 @@ func (c *Case) blame(quirk pool.Quirk, seen trial.Plan) {
 	}
 }
 
-func (c *Case) isBlamedOnQuirk(s Sighting) bool {
+func (c *Case) isBlamedOnQuirk(s FailedRun) bool {
 	has := func(quirk pool.Quirk) bool { return c.blamed&quirk != 0 }
 	return has(pool.NeedsHome) && (!s.Plan.Home || s.Overlapped && s.Plan.Holds == nil) ||
 		has(pool.NeedsSharedTemp) && !s.Plan.SharedTemp ||

@@ -23,7 +23,8 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) trial.Plan {
 	drop(plan.Setting != trial.Setting{}, func(p *trial.Plan) { p.Setting = trial.Setting{} })
 	drop(plan.Repeats > 1, func(p *trial.Plan) {
 		// A later test comes before the next repeat, so it may be the polluter.
-		if p.Repeats = 0; len(p.Tests) > 1 && x.hasPoints() {
+		p.Repeats = 0
+		if len(p.Tests) > 1 && x.buildPoints() {
 			p.Tests, p.Instrumented = append(p.Others(test), test), true
 		}
 	})
@@ -83,7 +84,9 @@ func (x *experiment) measureMargin(plan trial.Plan, rate float64) (_ trial.Plan,
 		return length > tooShort && !x.isHurried(shorter) && x.stillFails(shorter, rate)
 	})
 	stalls := time.Duration(plan.HitsHeld())
-	roomy := plan.StalledFor(trial.TwoFigures(min(max(3*margin, 10*time.Millisecond), max(x.MaxStall/stalls, margin*3/2), trial.LongestStall)))
+	wanted := max(3*margin, 10*time.Millisecond)
+	ceiling := min(max(x.MaxStall/stalls, margin*3/2), trial.LongestStall)
+	roomy := plan.StalledFor(trial.TwoFigures(min(wanted, ceiling)))
 	if !x.isHurried(roomy) && x.stillFails(roomy, rate) {
 		plan = roomy
 	}

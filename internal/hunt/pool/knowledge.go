@@ -145,7 +145,6 @@ func (p *Pool) CostOf(plan trial.Plan) Cost {
 
 func (k *knowledge) costOf(plan trial.Plan) Cost {
 	cost := k.startUp
-	cost.IsKnown = true
 	passes := time.Duration(plan.Passes())
 	for _, name := range plan.Tests {
 		t := k.timingOf(name, plan.Instrumented)
@@ -213,7 +212,7 @@ func (k *knowledge) learn(o trial.Outcome) {
 	measured := Cost{Wall: o.Wall, CPU: o.CPU, Memory: o.PeakMemory, IsKnown: true}
 	switch len(o.Plan.Tests) {
 	case 0:
-		if !k.startUp.IsKnown || o.Wall < k.startUp.Wall {
+		if !o.TimedOut && (!k.startUp.IsKnown || o.Wall < k.startUp.Wall) {
 			k.startUp = measured
 		}
 	case 1:

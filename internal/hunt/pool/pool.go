@@ -34,11 +34,11 @@ const (
 // Pool runs the tests of one package. It is safe for concurrent use.
 type Pool struct {
 	*trial.Package
-	// Machine may be changed while nothing runs.
 	Machine trial.Machine
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced whenever there may be more room
+	cpus    int
 	slots   map[*Slot]bool
 	// exclusives counts the sections that are waiting or running.
 	exclusives  int
@@ -54,7 +54,7 @@ type Pool struct {
 
 // New returns a pool that knows nothing of the tests yet.
 func New(p *trial.Package, machine trial.Machine) *Pool {
-	return &Pool{Package: p, Machine: machine, changed: make(chan struct{}), slots: map[*Slot]bool{}, knowledge: newKnowledge()}
+	return &Pool{Package: p, Machine: machine, cpus: machine.CPUs, changed: make(chan struct{}), slots: map[*Slot]bool{}, knowledge: newKnowledge()}
 }
 
 // Slot is the right to carry out one plan.
@@ -82,16 +82,23 @@ func (p *Pool) announce() {
 	p.changed = make(chan struct{})
 }
 
-// Running returns the number of runs under way, and how many are for a diagnosis.
-func (p *Pool) Running() (all, diagnosing int) {
+// IsDiagnosing reports whether a run for a diagnosis is under way.
+func (p *Pool) IsDiagnosing() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for slot := range p.slots {
 		if slot.priority > Search {
-			diagnosing++
+			return true
 		}
 	}
-	return len(p.slots), diagnosing
+	return false
+}
+
+// UseCPUs sets how many CPUs the runs may take together. At first it is all.
+func (p *Pool) UseCPUs(cpus int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cpus = cpus
 }
 
 // HasRoomFor reports whether a run of the search could start now.
@@ -173,7 +180,7 @@ func (p *Pool) admits(plan trial.Plan, priority Priority) bool {
 	case priority == Search:
 		cpus += min(p.builds, 1)
 	}
-	return cpus < p.Machine.CPUs
+	return cpus < p.cpus
 }
 
 // cpusOf takes a run to use its CPU time first, and then to sleep until its usual

@@ -34,7 +34,7 @@ func (f *Folder) Save(r Recipe, output string) (recipePath, outputPath string, e
 		return "", "", err
 	}
 
-	// Without delay points, two failures can differ in nothing but their lines.
+	// Two failures can differ in nothing but their line numbers.
 	identity := r.identity()
 	sum := sha256.Sum256(fmt.Append(nil, identity, f.saved[identity]))
 	f.saved[identity]++
@@ -58,7 +58,7 @@ func (f *Folder) Save(r Recipe, output string) (recipePath, outputPath string, e
 
 // identity is equal for recipes of the same failure, whatever lines have moved.
 func (r Recipe) identity() string {
-	parts := []any{r.Package, r.Test, r.Subtest, r.Build.Tags, r.Failure.Kind, r.Failure.Detail}
+	parts := []any{r.Package, r.Test, r.Subtest, r.Build.Tags, r.Failure.Kind, r.Failure.Detail, r.Failure.Statement}
 	if a := r.Failure.Assertion; a != nil {
 		parts = append(parts, a.Function, a.Statement, a.After, a.Occurrence)
 	} else if r.Failure.Kind == trial.Assertion {

@@ -49,6 +49,8 @@ type Failure struct {
 	Kind    trial.Kind `json:"kind"`
 	Message string     `json:"message"` // for the reader
 	Detail  string     `json:"detail,omitempty"`
+	// Statement is the line at which the test crashed, raced or waited.
+	Statement string `json:"statement,omitempty"`
 	// Deadlock is set on a hang that Go can see for itself, when -timeout is off.
 	Deadlock bool `json:"deadlock,omitempty"`
 	// Assertion is the statement that reported the failure, if one of the user's did.

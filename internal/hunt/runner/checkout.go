@@ -77,7 +77,7 @@ func (c *checkout) makeHome(ctx context.Context) error {
 	}
 	c.removals = append(c.removals, remove)
 	if c.copies, err = newCopies(ctx, c.source, filepath.Join(resolved(stable), "src"), resolved(scratch)); err == nil {
-		c.removals = slices.Insert(c.removals, 0, c.copies.close)
+		c.removals = slices.Insert(c.removals, 0, c.stopCopying)
 	}
 	return err
 }

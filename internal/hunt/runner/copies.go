@@ -22,7 +22,7 @@ type copies struct {
 
 	free     chan *tree.Tree
 	copyTime time.Duration
-	// making ends when a copy cannot be made, or at close.
+	// making ends when a copy cannot be made, or at stopCopying.
 	making  context.Context
 	stop    context.CancelCauseFunc
 	copying sync.WaitGroup
@@ -64,7 +64,7 @@ func newCopies(ctx context.Context, source *tree.Source, home, folder string) (_
 	return c, nil
 }
 
-func (c *copies) close() {
+func (c *copies) stopCopying() {
 	c.stop(context.Canceled)
 	c.copying.Wait()
 }

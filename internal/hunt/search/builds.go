@@ -102,7 +102,8 @@ func (s *scheduler) considerRaceBuild(ctx context.Context, isOutOfPlans bool) {
 	if s.builds[raceBuild] != notBuilt || s.builds.isPending() {
 		return
 	}
-	if !(isOutOfPlans && s.survey.isTraced()) && now-s.share.start < patience {
+	haveDelaysRun := isOutOfPlans && s.survey.isTraced()
+	if !haveDelaysRun && now-s.share.start < patience {
 		return
 	}
 	wantsRace := func(l *lane) bool {

@@ -15,10 +15,8 @@ import (
 type candidate struct {
 	trial.Signature
 	message   string
-	isOutside bool
 	firstSeen time.Time
-	sightings int
-	// isUnwanted is set while no sighting has matched what the user asked for.
+	// isUnwanted is set while no failed run has matched what the user asked for.
 	isUnwanted bool
 	// siblings counts the earlier candidates that differ only in their subtest.
 	siblings int
@@ -26,10 +24,10 @@ type candidate struct {
 	// diagnosis belongs to another goroutine while isBusy is set.
 	diagnosis   *diagnose.Case
 	isBusy      bool
-	waiting     []diagnose.Sighting
+	waiting     []diagnose.FailedRun
 	hasWaited   map[uint64]bool // the plans with holds that have been in waiting
 	isFollowed  bool
-	lastOutcome time.Time // of a conclusion, or else of the first sighting
+	lastOutcome time.Time // of a conclusion, or else of the first failed run
 	finding     *diagnose.Finding
 }
 
@@ -39,37 +37,84 @@ type cases struct {
 	all  []*candidate
 	of   map[string][]*candidate // by test
 	busy int
-	// hasNews is set when a diagnosis has ended a step.
-	hasNews bool
+	// attributed has the failures outside the tests that have been looked into.
+	attributed map[trial.Signature]bool
 	// allFoundAt is when every open test had an urgent finding. It is zero until then.
 	allFoundAt time.Time
 }
 
-func newCases(s *scheduler) *cases { return &cases{s: s, of: map[string][]*candidate{}} }
+func newCases(s *scheduler) *cases {
+	return &cases{s: s, of: map[string][]*candidate{}, attributed: map[trial.Signature]bool{}}
+}
 
 // observe files the failures of a run under their signatures.
 func (cs *cases) observe(o trial.Outcome) {
 	for _, f := range o.Failures {
-		// Running each test alone shows whose doing a failure outside the tests is.
-		if cs.s.survey.named[f.Test] == nil || f.Outside && len(o.Plan.Tests) > 1 && cs.hasFailureOutside() {
-			continue
+		if f.Outside && len(o.Plan.Tests) > 1 {
+			cs.attribute(o, f)
+		} else {
+			cs.file(o, f)
 		}
-		c := cs.candidateFor(o, f)
-		c.sightings++
-		// A hang that we cut short may yet turn into the failure that the user saw.
-		if match := cs.s.options.Match; match != nil && f.Kind != trial.Hang && !match.MatchString(f.Text) {
-			continue
-		}
-		if c.isUnwanted {
-			c.isUnwanted, c.firstSeen, c.lastOutcome = false, time.Now(), time.Now()
-			c.diagnosis = diagnose.NewCase(cs.diagnosisOptions(), f)
-		}
-		c.queue(diagnose.SightingIn(o, f))
 	}
 }
 
-func (cs *cases) hasFailureOutside() bool {
-	return slices.ContainsFunc(cs.all, func(c *candidate) bool { return c.isOutside })
+func (cs *cases) file(o trial.Outcome, f trial.Failure) {
+	if cs.s.survey.named[f.Test] == nil {
+		return
+	}
+	c := cs.candidateFor(o, f)
+	// A hang that we cut short may yet turn into the failure that the user saw.
+	if match := cs.s.options.Match; match != nil && f.Kind != trial.Hang && !match.MatchString(f.Text) {
+		return
+	}
+	if c.isUnwanted {
+		c.isUnwanted, c.firstSeen, c.lastOutcome = false, time.Now(), time.Now()
+		c.diagnosis = diagnose.NewCase(cs.diagnosisOptions(), f)
+	}
+	c.queue(diagnose.FailedRunIn(o, f))
+}
+
+// attribute looks for the test behind a failure outside the tests, such as that of a
+// leak check. It does so once for each such failure.
+func (cs *cases) attribute(o trial.Outcome, f trial.Failure) {
+	anyTests := trial.Signature{Kind: f.Kind, Detail: f.Detail}
+	isKnown := func(c *candidate) bool { return c.Kind == f.Kind && c.Detail == f.Detail }
+	if !cs.attributed[anyTests] && !slices.ContainsFunc(cs.all, isKnown) {
+		cs.attributed[anyTests] = true
+		cs.halve(o, f)
+	}
+}
+
+// halve runs each half of the tests, and goes on with the first that fails so too.
+func (cs *cases) halve(o trial.Outcome, f trial.Failure) {
+	tests := o.Plan.Tests
+	var halves []trial.Plan
+	for _, half := range [][]string{tests[:len(tests)/2], tests[len(tests)/2:]} {
+		halves = append(halves, o.Plan.With(func(p *trial.Plan) { p.Tests, p.Limit = half, 0 }))
+	}
+	l := cs.s.timing.addLane(cs.s.survey.selectedIn(o.Plan), halves[0])
+	l.isExact = true
+	l.then = func(half trial.Outcome) {
+		halves = halves[1:]
+		i := slices.IndexFunc(half.Failures, func(again trial.Failure) bool { return again.Outside && again.Detail == f.Detail })
+		switch {
+		case i >= 0 && len(half.Plan.Tests) > 1:
+			cs.halve(half, half.Failures[i])
+		case i >= 0:
+			cs.file(half, half.Failures[i])
+		case len(halves) > 0:
+			l.first = halves[:1:1]
+		case len(l.tests) > 0: // it takes several, or is rare, so the last test stands for them
+			cs.file(o, f)
+		}
+	}
+}
+
+// forgetPlans lets a test whose search starts again show its failures again.
+func (cs *cases) forgetPlans(t *test) {
+	for _, c := range cs.of[t.name] {
+		clear(c.hasWaited)
+	}
 }
 
 func (cs *cases) candidateFor(o trial.Outcome, f trial.Failure) *candidate {
@@ -83,7 +128,7 @@ func (cs *cases) candidateFor(o trial.Outcome, f trial.Failure) *candidate {
 		}
 		siblings++
 	}
-	c := &candidate{Signature: f.Signature, message: f.Message, isOutside: f.Outside, isUnwanted: true, siblings: siblings, hasWaited: map[uint64]bool{}}
+	c := &candidate{Signature: f.Signature, message: f.Message, isUnwanted: true, siblings: siblings, hasWaited: map[uint64]bool{}}
 	cs.all, cs.of[f.Test] = append(cs.all, c), append(cs.of[f.Test], c)
 	return c
 }
@@ -100,8 +145,8 @@ func (cs *cases) diagnosisOptions() diagnose.Options {
 	}
 }
 
-// queue keeps the sightings with the shortest holds in front.
-func (c *candidate) queue(s diagnose.Sighting) {
+// queue keeps the failed runs with the shortest holds in front.
+func (c *candidate) queue(s diagnose.FailedRun) {
 	const mostWaiting = 300
 	if s.Plan.Holds != nil {
 		if c.hasWaited[s.Plan.Key()] {
@@ -110,15 +155,15 @@ func (c *candidate) queue(s diagnose.Sighting) {
 		c.hasWaited[s.Plan.Key()] = true
 	}
 	s.Text, s.Excerpt = "", "" // the diagnosis sees them again
-	at, _ := slices.BinarySearchFunc(c.waiting, s.Plan.TimeHeld()+1, func(waiting diagnose.Sighting, held time.Duration) int {
+	at, _ := slices.BinarySearchFunc(c.waiting, s.Plan.TimeHeld()+1, func(waiting diagnose.FailedRun, held time.Duration) int {
 		return cmp.Compare(waiting.Plan.TimeHeld(), held)
 	})
 	c.waiting = slices.Insert(c.waiting, at, s)
 	c.waiting = c.waiting[:min(len(c.waiting), mostWaiting)]
 }
 
-func (c *candidate) takeSightings() (taken []diagnose.Sighting) {
-	for ; len(c.waiting) > 0 && len(taken) < c.diagnosis.SightingsAtOnce(); c.waiting = c.waiting[1:] {
+func (c *candidate) takeFailedRuns() (taken []diagnose.FailedRun) {
+	for ; len(c.waiting) > 0 && len(taken) < c.diagnosis.FailedRunsAtOnce(); c.waiting = c.waiting[1:] {
 		if c.diagnosis.Wants(c.waiting[0]) {
 			taken = append(taken, c.waiting[0])
 		}
@@ -139,18 +184,29 @@ func (cs *cases) advance(ctx context.Context, isEnding bool) {
 		if cs.busy >= mostAtOnce {
 			return
 		}
-		isDue := !c.diagnosis.IsConcluded && c.isFollowed && (isEnding || cs.isOverdue(c))
-		if !isDue && !(isEnding && c.isFollowed) {
-			if sightings := c.takeSightings(); sightings != nil {
-				c.isFollowed = true
-				cs.step(ctx, c, timeLeft, func(ctx context.Context) error { return c.diagnosis.Follow(ctx, sightings...) })
-				continue
-			}
-		}
-		if isDue || !c.diagnosis.IsConcluded && c.isFollowed && cs.hasHadItsChances(c) {
-			cs.step(ctx, c, timeLeft, c.diagnosis.Conclude)
+		if work := cs.nextStep(c, isEnding); work != nil {
+			cs.step(ctx, c, timeLeft, work)
 		}
 	}
+}
+
+// nextStep returns what a diagnosis should do now, or nil.
+func (cs *cases) nextStep(c *candidate, isEnding bool) func(context.Context) error {
+	canConclude := c.isFollowed && !c.diagnosis.IsConcluded
+	switch {
+	case canConclude && (isEnding || cs.isOverdue(c)):
+		return c.diagnosis.Conclude
+	case c.isFollowed && isEnding:
+		return nil
+	}
+	if failedRuns := c.takeFailedRuns(); failedRuns != nil {
+		c.isFollowed = true
+		return func(ctx context.Context) error { return c.diagnosis.Follow(ctx, failedRuns...) }
+	}
+	if canConclude && cs.hasHadItsChances(c) {
+		return c.diagnosis.Conclude
+	}
+	return nil
 }
 
 // idleByUrgency puts a failure that has no finding before one that has, and the
@@ -167,7 +223,7 @@ func (cs *cases) idleByUrgency() []*candidate {
 	return idle
 }
 
-// hasHadItsChances reports whether a better sighting is unlikely to come soon.
+// hasHadItsChances reports whether a better failed run is unlikely to come soon.
 func (cs *cases) hasHadItsChances(c *candidate) bool {
 	return c.diagnosis.IsSettled() || cs.s.survey.hasHadFirstTurns(cs.s.survey.named[c.Test], true)
 }
@@ -192,7 +248,7 @@ func (cs *cases) step(ctx context.Context, c *candidate, timeLeft time.Duration,
 }
 
 func (cs *cases) stepEnded(c *candidate, err error) {
-	c.isBusy, cs.hasNews = false, true
+	c.isBusy = false
 	cs.busy--
 	if err != nil {
 		cs.s.err = err
@@ -203,11 +259,13 @@ func (cs *cases) stepEnded(c *candidate, err error) {
 	if c.finding != nil && c.finding.FailsAlone {
 		cs.s.survey.close(c.finding.Failed)
 	}
-	if c.finding != nil && c.finding.Cause != diagnose.Unknown && c.finding.IsUrgent(cs.s.options.Match != nil) {
-		cs.s.survey.named[c.Test].isFound = true
-	}
+	cs.s.survey.named[c.Test].isFound = slices.ContainsFunc(cs.of[c.Test], func(c *candidate) bool {
+		return c.finding != nil && c.finding.Cause != diagnose.Unknown && c.finding.IsUrgent(cs.s.options.Match != nil)
+	})
 	isSought := func(t *test) bool { return !t.isFound && t.stage != skipped }
-	if cs.allFoundAt.IsZero() && !slices.ContainsFunc(cs.s.survey.tests, isSought) {
+	if slices.ContainsFunc(cs.s.survey.tests, isSought) {
+		cs.allFoundAt = time.Time{}
+	} else if cs.allFoundAt.IsZero() {
 		cs.allFoundAt = time.Now()
 	}
 }
@@ -218,7 +276,7 @@ func (c *candidate) hasWork() bool {
 
 func (cs *cases) hasWork() bool { return slices.ContainsFunc(cs.all, (*candidate).hasWork) }
 
-// hasSightingsWaiting reports whether a failure that has no finding yet may get a better lead.
-func (cs *cases) hasSightingsWaiting() bool {
+// hasFailedRunsWaiting reports whether a failure that has no finding yet has runs left to follow.
+func (cs *cases) hasFailedRunsWaiting() bool {
 	return slices.ContainsFunc(cs.all, func(c *candidate) bool { return c.finding == nil && len(c.waiting) > 0 })
 }

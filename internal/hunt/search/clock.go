@@ -54,7 +54,8 @@ func (c *clock) shareOf(tests, testsToCome int, yields bool) share {
 	// of what the packages after it would get.
 	const timeToStop = 100 * time.Millisecond
 	total := c.budget + c.overtime
-	s.endDiagnosis = total*5/4 - timeToStop - max(total-s.endEssential, 0)/2
+	hardEnd, forLaterPackages := total*5/4-timeToStop, max(total-s.endEssential, 0)
+	s.endDiagnosis = hardEnd - forLaterPackages/2
 	return s
 }
 

@@ -62,10 +62,14 @@ func (s *scheduler) obstacleTo(t *test) string {
 	switch {
 	case s.err != nil && t.stage == untimed:
 		return "its package could not be built or started"
+	case s.err != nil:
+		return "an error ended the search of its package"
 	case t.why != "":
 		return t.why
 	case slices.ContainsFunc(s.cases.of[t.name], (*candidate).isUnchecked):
 		return "it failed, and the budget ended before that was checked"
+	case slices.ContainsFunc(s.cases.of[t.name], func(c *candidate) bool { return c.unrepeatedHangs() > 1 }):
+		return "it seemed to hang more than once, and that could not be brought about again"
 	case t.stage == untimed:
 		return "the budget ended before it had run to its end"
 	case !t.hasPassed:

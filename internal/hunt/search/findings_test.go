@@ -3,12 +3,14 @@ package search
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/diagnose"
 	"github.com/flakelab/flakelab/internal/hunt/sim"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/testkit"
 )
 
@@ -76,6 +78,35 @@ func TestEveryFailureIsReported(t *testing.T) {
 		}}
 		r := mustSearch(t, options(time.Minute), sim.New(crashes, corpus["zone"][0]).Pool())
 		testkit.Equal(t, states(r), map[string]State{"TestCrashes": Found, "TestSubject": Found})
+	})
+
+	simulate(t, "though all runs must take turns", func(t *testing.T) {
+		writes := sim.Test{Name: "TestWrites", Body: (*sim.T).WriteBesideSource}
+		r := mustSearch(t, options(5*time.Second), sim.New(writes, corpus["zone"][0]).Pool())
+		testkit.Equal(t, states(r), map[string]State{"TestWrites": Searched, "TestSubject": Found})
+	})
+
+	simulate(t, "against the test that leaks, not the last one", func(t *testing.T) {
+		leaks := subject(func(t *sim.T) {
+			if t.Plan.GOMAXPROCS == 1 {
+				t.Leak()
+			}
+		})
+		r := mustSearch(t, options(3*time.Second), sim.New(passing("TestA"), leaks, passing("TestB"), passing("TestLast")).Pool())
+		testkit.Equal(t, summaries(r), []string{"TestSubject environment seen: leak"})
+	})
+
+	simulate(t, "a rare hang too", func(t *testing.T) {
+		runs := 0
+		r := mustSearch(t, options(20*time.Second), sim.New(subject(func(t *sim.T) {
+			if t.Repeat == 1 {
+				runs++
+			}
+			if t.Repeat == 1 && runs%100 == 0 {
+				t.Deadlock()
+			}
+		})).Pool())
+		testkit.Equal(t, states(r), map[string]State{"TestSubject": Found})
 	})
 
 	simulate(t, "and one fault only once", func(t *testing.T) {
@@ -178,6 +209,22 @@ func TestWhatWeChangeIsNeverAFinding(t *testing.T) {
 			testkit.Equal(t, summaries(r), nil)
 			testkit.Equal(t, states(r), map[string]State{"TestSubject": c.state})
 			testkit.Contains(t, strings.Join(r.Notes, "\n"), c.note)
+		})
+	}
+
+	simulate(t, "a slow start is no quirk", func(t *testing.T) {
+		p := sim.New(subject(correct))
+		p.SetUp = time.Second
+		testkit.Equal(t, mustSearch(t, options(10*time.Second), p.Pool()).Tests[0].State, Searched)
+		testkit.Equal(t, slices.ContainsFunc(p.Plans(), func(plan trial.Plan) bool { return plan.SharedTemp }), false)
+	})
+
+	for _, budget := range []time.Duration{2 * time.Second, 5 * time.Second, time.Minute} {
+		simulate(t, "nor does it clear a flake at the same assertion", func(t *testing.T) {
+			r := mustSearch(t, options(budget), sim.New(subject(func(t *sim.T) {
+				t.Check(!t.Outlasted("store", 60*ms) && t.Copies == 0, "lost")
+			})).Pool())
+			testkit.Equal(t, r.Tests[0].State == Found || r.Tests[0].State == Partial && budget < time.Minute, true)
 		})
 	}
 

@@ -33,6 +33,8 @@ type lane struct {
 	repeated map[uint64]bool
 	// inFirst and inLater count the runs under way.
 	inFirst, inLater int
+	// isExact keeps its plans as they are, whatever is learnt of their tests.
+	isExact bool
 	// then, if set, is given the outcome of each run.
 	then func(trial.Outcome)
 

@@ -33,6 +33,9 @@ type Result struct {
 	// SecondsNeeded is about how much longer the unfinished first turns would take.
 	SecondsNeeded float64 `json:"seconds_needed"`
 
+	// UnrepeatedHangs has the seeming hangs that were neither confirmed nor ruled out.
+	UnrepeatedHangs []trial.Signature `json:"-"`
+
 	isMatched bool
 }
 
@@ -75,6 +78,11 @@ func report(all []*scheduler, clock *clock, o Options) *Result {
 	var findings []*diagnose.Finding
 	for _, s := range all {
 		findings = append(findings, s.findings()...)
+		for _, c := range s.cases.all {
+			if c.unrepeatedHangs() > 0 {
+				r.UnrepeatedHangs = append(r.UnrepeatedHangs, c.Signature)
+			}
+		}
 		r.addTests(s)
 		r.addTried(s)
 		for _, note := range slices.Concat(s.notes, s.notesOnFailures()) {
@@ -100,7 +108,7 @@ func (s *scheduler) findings() (findings []*diagnose.Finding) {
 
 // isReported is false for a test that may only lack a file which was not copied.
 func (s *scheduler) isReported(c *candidate) bool {
-	return c.finding != nil && !(s.Incomplete && c.finding.Cause == diagnose.Always)
+	return c.finding != nil && (c.finding.Cause != diagnose.Always || !s.Incomplete)
 }
 
 func (r *Result) addTests(s *scheduler) {
@@ -141,6 +149,8 @@ func (s *scheduler) notesOnFailures() (notes []string) {
 			unchecked = append(unchecked, fmt.Sprintf("%s failed at %v, and no time was left to check whether it is at fault. It said: %s", c.Name(), c.At, c.message))
 		case c.finding != nil && !s.isReported(c):
 			notes = append(notes, fmt.Sprintf("%s fails every time, perhaps for lack of a file that was not copied. It said: %s", c.Name(), c.message))
+		case c.unrepeatedHangs() > 0:
+			notes = append(notes, fmt.Sprintf("%s seemed to hang at %v, and did not do so again when it was given more time. It said: %s", c.Name(), c.At, c.message))
 		default:
 			notes = append(notes, c.diagnosis.Notes...)
 		}
@@ -151,6 +161,13 @@ func (s *scheduler) notesOnFailures() (notes []string) {
 		}
 	}
 	return notes
+}
+
+func (c *candidate) unrepeatedHangs() int {
+	if c.isUnwanted || c.finding != nil {
+		return 0
+	}
+	return c.diagnosis.UnrepeatedHangs()
 }
 
 // isUnchecked reports whether the time ended before anything was concluded.

@@ -68,24 +68,45 @@ func newSurvey(s *scheduler, known Known) *survey {
 	return v
 }
 
+// once runs a plan for the sake of all tests.
+func (v *survey) once(plan trial.Plan, then func(trial.Outcome)) {
+	plan.Limit = pool.NoLimit
+	l := v.s.timing.addLane(v.tests, plan)
+	l.isExact, l.then = true, then
+}
+
 // checkStartUp runs the binary with no test, which shows what every run costs. If
 // that fails, it goes step by step to what go test would do.
 func (v *survey) checkStartUp() {
-	plans := []trial.Plan{{}, {SharedTemp: true}, {SharedTemp: true, Tests: v.s.Selected[:1]}}
-	l := v.s.timing.addLane(v.tests, plans[0])
-	l.then = func(o trial.Outcome) {
-		switch plans = plans[1:]; {
-		case o.OK() || len(o.Results) > 0:
-			if o.OK() && len(plans) == 1 {
-				v.s.AddQuirk(pool.AllTests, pool.NeedsSharedTemp)
-			}
+	v.once(trial.Plan{}, func(o trial.Outcome) {
+		if o.OK() {
 			v.start()
-		case len(plans) > 0:
-			l.first = plans[:1:1]
-		default:
+		} else {
+			v.retryWithSharedTemp()
+		}
+	})
+}
+
+func (v *survey) retryWithSharedTemp() {
+	v.once(trial.Plan{SharedTemp: true}, func(o trial.Outcome) {
+		if !o.OK() {
+			v.retryWithOneTest()
+			return
+		}
+		v.s.AddQuirk(pool.AllTests, pool.NeedsSharedTemp)
+		v.s.note(v.s.ImportPath + " does not start with another TMPDIR, so its runs used yours, and took turns.")
+		v.start()
+	})
+}
+
+func (v *survey) retryWithOneTest() {
+	v.once(trial.Plan{SharedTemp: true, Tests: v.s.Selected[:1]}, func(o trial.Outcome) {
+		if len(o.Failures) == 0 || len(o.Results) > 0 {
+			v.start()
+		} else {
 			v.s.err = fmt.Errorf("%s fails before any test starts:\n%s", v.s.ImportPath, o.Failures[0].Excerpt)
 		}
-	}
+	})
 }
 
 func (v *survey) start() {
@@ -145,11 +166,10 @@ func (v *survey) timed(t *test, o trial.Outcome) {
 func (v *survey) advance() {
 	for _, t := range v.tests {
 		// What was tried before these quirks were known proved nothing.
-		if t.stage == open && v.s.cases.hasNews && v.s.Quirks(t.name)&mustTakeTurns != t.quirks&mustTakeTurns {
+		if t.stage == open && v.s.Quirks(t.name)&mustTakeTurns != t.quirks&mustTakeTurns {
 			v.startAgain(t)
 		}
 	}
-	v.s.cases.hasNews = false
 	v.traceTimedTests()
 
 	// Quick tests do not wait for slow ones.
@@ -172,6 +192,7 @@ func (v *survey) startAgain(t *test) {
 	}
 	v.untraced = slices.DeleteFunc(v.untraced, func(other *test) bool { return other == t })
 	t.hasLanes[EachTest], t.hasLanes[EachBatch], t.undisturbed = false, false, trial.Count{}
+	v.s.cases.forgetPlans(t)
 	v.time(t)
 }
 
@@ -290,6 +311,15 @@ func (v *survey) trimmed(plan trial.Plan, scope Scope) (_ trial.Plan, isUseful b
 		cannotRunSo := quirks&pool.NeedsWholeTest != 0 || quirks&pool.NeedsPlainBuild != 0 && plan.Instrumented
 		return t != nil && t.stage <= open && !v.closedSubtests[name] && !cannotRunSo
 	})
+}
+
+func (v *survey) selectedIn(plan trial.Plan) (tests []*test) {
+	for _, name := range plan.Tests {
+		if t := v.named[trial.TopLevel(name)]; t != nil {
+			tests = append(tests, t)
+		}
+	}
+	return tests
 }
 
 func (v *survey) hasTestWithoutFinding(plan trial.Plan) bool {

@@ -27,9 +27,9 @@ type process struct {
 	// Copies is the number of other runs under way.
 	Copies int
 
-	outcome trial.Outcome
-	hits    map[int]int
-	hasDied bool
+	outcome            trial.Outcome
+	hits               map[int]int
+	hasDied, hasLeaked bool
 }
 
 // The goroutines of a trace.
@@ -38,6 +38,8 @@ const testGoroutine, otherGoroutine = 1, 2
 func (p *Package) play(plan trial.Plan) *process {
 	proc := &process{pkg: p, Plan: plan, Copies: len(p.running), hits: map[int]int{}}
 	proc.outcome = trial.Outcome{Plan: plan, Results: map[string]trial.Result{}, Wall: StartUp, CPU: StartUp}
+	main := &T{process: proc}
+	main.Sleep(p.SetUp)
 	for proc.Repeat = 1; proc.Repeat <= plan.Passes() && !proc.hasDied; proc.Repeat++ {
 		for _, name := range plan.Tests {
 			if !proc.hasDied {
@@ -47,6 +49,10 @@ func (p *Package) play(plan trial.Plan) *process {
 		if len(plan.Tests) == 1 && !proc.outcome.OK() {
 			break // -failfast
 		}
+	}
+	if proc.hasLeaked && proc.outcome.OK() {
+		main.name = proc.Before[len(proc.Before)-1]
+		main.die(trial.Failure{Signature: trial.Signature{Kind: trial.Crash, Detail: "leak"}, Message: "leak", Outside: true})
 	}
 	if plan.Instrumented {
 		proc.outcome.Hits = proc.hits
@@ -118,6 +124,12 @@ func (t *T) Deadlock() {
 func (t *T) Crash(message string) {
 	t.die(trial.Failure{Signature: trial.Signature{Kind: trial.Crash, Detail: message}, Message: message})
 }
+
+// Leak fails the process after its last test, as a check for leaked goroutines does.
+func (t *T) Leak() { t.hasLeaked = true }
+
+// WriteBesideSource changes a file that the test has found through runtime.Caller.
+func (t *T) WriteBesideSource() { t.outcome.TouchedHome = !t.Plan.Home }
 
 // Race is a data race, which only the detector sees.
 func (t *T) Race() {

@@ -32,6 +32,8 @@ type Package struct {
 	// BuildTime is what each binary takes, and BuildErrors fails some of them.
 	BuildTime   time.Duration
 	BuildErrors map[trial.Build]error
+	// SetUp is what its TestMain waits for before any test.
+	SetUp time.Duration
 
 	mu       sync.Mutex
 	points   []inject.Point

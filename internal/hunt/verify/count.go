@@ -23,14 +23,16 @@ type tally struct {
 
 func (s *stage) add(t *tally, o trial.Outcome) {
 	if f, failed := s.own(o); failed {
-		if t.Add(true); t.first == nil {
+		t.Add(true)
+		if t.first == nil {
 			t.first = &f
 		}
 		return
 	}
-	other, hasOther := s.otherFailure(o)
-	if !s.hasPassed(o) && !o.OK() {
-		if t.lost++; t.firstLost == nil && hasOther {
+	other, hasOther := s.recordOtherFailure(o)
+	if !s.checkPassed(o) && !o.OK() {
+		t.lost++
+		if t.firstLost == nil && hasOther {
 			t.firstLost = &other
 		}
 		return
@@ -47,11 +49,21 @@ func (s *stage) add(t *tally, o trial.Outcome) {
 	}
 }
 
+// isHopeless reports whether most runs end in another failure. Hangs cost too much to
+// wait for many.
+func (t tally) isHopeless() bool {
+	enough := 10
+	if t.firstLost != nil && t.firstLost.Kind == trial.Hang {
+		enough = 2
+	}
+	return t.lost >= enough && t.lost > 3*t.Runs
+}
+
 // count runs the stage's plan until a planned number of runs have counted, or enough
 // have failed, or a doubt has come that more runs cannot remove.
 func (s *stage) count(ctx context.Context, planned, enoughFailures int, progress func(done, total int)) (t tally, err error) {
 	isDone := func() bool {
-		return t.Runs >= planned || t.Failures >= enoughFailures || t.lost >= planned || s.doubts != nil
+		return t.Runs >= planned || t.Failures >= enoughFailures || t.isHopeless() || s.doubts != nil
 	}
 	for !isDone() {
 		var outcomes []trial.Outcome
@@ -59,7 +71,7 @@ func (s *stage) count(ctx context.Context, planned, enoughFailures int, progress
 			return t, err
 		}
 		for _, o := range outcomes {
-			isOurs, err := s.isOurDoing(ctx, o)
+			isOurs, err := s.screenFailures(ctx, o)
 			if err != nil {
 				return t, err
 			}
@@ -96,9 +108,8 @@ func (s *stage) groupSize(t tally) int {
 
 // runGroup staggers the runs so that together they take no more than one CPU.
 func (s *stage) runGroup(ctx context.Context, size int) ([]trial.Outcome, error) {
-	cpus := s.Machine.CPUs
-	s.Machine.CPUs = 1
-	defer func() { s.Machine.CPUs = cpus }()
+	s.UseCPUs(1)
+	defer s.UseCPUs(s.Machine.CPUs)
 
 	plan := s.patiently(s.plan)
 	outcomes, errs := make([]trial.Outcome, size), make([]error, size)

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -26,7 +25,15 @@ type prober struct {
 }
 
 func (p *prober) probe(ctx context.Context) error {
-	if p.assertion.doubt != "" && p.hasPassed(p.traced) {
+	for _, o := range p.failedTraces {
+		if f, failed := p.own(o); failed {
+			p.failure, p.plan = &f, o.Plan
+			p.describe()
+			return nil
+		}
+		p.recordOtherFailure(o)
+	}
+	if p.assertion.doubt != "" && p.checkPassed(p.traced) {
 		p.doubt("%s", p.assertion.doubt)
 	}
 	if p.traced.Hits == nil {
@@ -57,26 +64,39 @@ func (p *prober) probe(ctx context.Context) error {
 // probeWithoutHolds makes a few runs in the instrumented build, since the runs that
 // are counted may not have it.
 func (p *prober) probeWithoutHolds(ctx context.Context, watched trial.Plan) error {
-	runs, loops := 1, []int(nil)
-	if chance, found := p.chancePoint(); found {
-		runs, loops = 3, append(p.pointsOfTest(), chance)
-		watched.Watch = slices.Concat(watched.Watch, loops)
+	runs := 1
+	chance, isRandom := p.chancePoint()
+	if isRandom {
+		runs, watched.Watch = 3, slices.Concat(watched.Watch, p.pointsOfTest(), []int{chance})
 	}
 	for range runs {
+		if p.Quirks(p.recipe.Test)&pool.NeedsPlainBuild != 0 {
+			return nil
+		}
 		o, err := p.try(ctx, watched)
-		if err != nil || !o.OK() {
+		if err != nil {
 			return err
 		}
-		p.add(new(tally), o)
-		varies := func(point int) bool {
-			return o.Hits[point] != p.traced.Hits[point]*o.Plan.Passes() && o.Hits[point] < inject.MaxHit
+		var t tally
+		p.add(&t, o)
+		if t.first != nil {
+			p.failure = t.first
+			return nil
 		}
-		// A draw that is made again in the product may be a fix. In the test it is a retry.
-		if last := len(loops) - 1; last > 0 && varies(loops[last]) && slices.ContainsFunc(loops[:last], varies) {
-			p.doubt("Some runs go back to %s more often than others, as a retry loop does.", p.Points().All[loops[last]].Where())
+		if isRandom && o.OK() && p.looksLikeRetry(o, chance) {
+			p.doubt("Some runs go back to %s more often than others, as a retry loop does.", p.Points().All[chance].Where())
 		}
 	}
 	return nil
+}
+
+// looksLikeRetry reports whether a run has drawn more or less often than the traced
+// one, and its test has gone round too. In the product alone that may be a fix.
+func (p *prober) looksLikeRetry(o trial.Outcome, chance int) bool {
+	varies := func(point int) bool {
+		return o.Hits[point] != p.traced.Hits[point]*o.Plan.Passes() && o.Hits[point] < inject.MaxHit
+	}
+	return varies(chance) && slices.ContainsFunc(p.pointsOfTest(), varies)
 }
 
 func (p *prober) chancePoint() (int, bool) {
@@ -132,9 +152,7 @@ func (p *prober) judgeFailure(ctx context.Context, o trial.Outcome, explanation 
 }
 
 func (p *prober) marginOfWidenedGuard(ctx context.Context, o trial.Outcome, f trial.Failure) (time.Duration, error) {
-	// Format 1 has no margin, but its stall was enough.
-	oldMargin := time.Duration(cmp.Or(p.recipe.Margin*3/2, p.recipe.Stalls[0].For))
-	least := max(p.options.RemoteFrom, oldMargin)
+	least := leastNewMargin(p.options)
 	if o.Plan.TimeHeld() <= least || p.plan.BeforeSecond > 0 {
 		return 0, nil
 	}
@@ -147,17 +165,26 @@ func (p *prober) marginOfWidenedGuard(ctx context.Context, o trial.Outcome, f tr
 	options.MaxStall, options.RemoteFrom = p.options.MaxStall, p.options.RemoteFrom
 	c := diagnose.NewCase(options, f)
 	o.Plan = o.Plan.StalledFor(o.Plan.LongestHold())
-	if err := c.Follow(ctx, diagnose.SightingIn(o, f)); err != nil {
+	if err := c.Follow(ctx, diagnose.FailedRunIn(o, f)); err != nil {
 		return 0, err
 	}
-	if err := c.Conclude(ctx); err != nil || !isRemoteGuard(c.Finding) {
+	if err := c.Conclude(ctx); err != nil || !isWidenedGuard(c.Finding, p.options) {
 		return 0, err
 	}
 	return time.Duration(c.Finding.Margin), nil
 }
 
-func isRemoteGuard(f *diagnose.Finding) bool {
-	return f != nil && f.Risk == diagnose.Remote && f.IsGuard
+// leastNewMargin is remote, and half as wide again as the recipe's.
+func leastNewMargin(o Options) time.Duration {
+	widened := o.Recipe.Margin * 3 / 2
+	if widened == 0 && o.Recipe.Stalls != nil {
+		widened = o.Recipe.Stalls[0].For // the margin is not known, but this was enough
+	}
+	return max(o.RemoteFrom, time.Duration(widened))
+}
+
+func isWidenedGuard(f *diagnose.Finding, o Options) bool {
+	return f != nil && f.Risk == diagnose.Remote && f.IsGuard && time.Duration(f.Margin) >= leastNewMargin(o)
 }
 
 // probeRetries follows up a hold that has made the test come to its point more

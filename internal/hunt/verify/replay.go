@@ -58,7 +58,7 @@ func Replay(ctx context.Context, p *pool.Pool, r recipe.Recipe, runs int, progre
 			break
 		}
 		_, isOwn := s.own(o)
-		if _, isOther := s.otherFailure(o); isOther && !isOwn && s.plan.Holds != nil && !hasShortened && t.Runs == 0 {
+		if _, isOther := s.recordOtherFailure(o); isOther && !isOwn && s.plan.Holds != nil && !hasShortened && t.Runs == 0 {
 			hasShortened, err = true, s.shortenHolds(ctx, o)
 			continue
 		}

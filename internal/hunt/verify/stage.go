@@ -23,8 +23,9 @@ type stage struct {
 	plan      trial.Plan
 	condition string
 	// traced is an undisturbed run with every point counted, a passing one if possible.
-	traced    trial.Outcome
-	assertion assertion
+	traced       trial.Outcome
+	failedTraces []trial.Outcome
+	assertion    assertion
 	// lacksHold is set if a statement that the recipe holds is gone.
 	lacksHold bool
 
@@ -98,19 +99,20 @@ func (s *stage) trace(ctx context.Context) (err error) {
 		return err
 	}
 	plan := trial.Plan{Tests: s.plan.Tests, Instrumented: true, Probes: inject.Probes{Trace: true}, NoDeadline: s.plan.NoDeadline}
-	if s.recipe.HangAfter > 0 {
-		plan.Limit = max(time.Duration(s.recipe.HangAfter), leastPatience)
-	}
 	const tries = 3
 	for range tries {
-		if s.traced, err = s.Run(ctx, plan, pool.Search); err != nil || s.traced.OK() || s.traced.TimedOut {
-			break
+		if s.traced, err = s.Run(ctx, s.patiently(plan), pool.Search); err != nil || s.traced.OK() {
+			return err
 		}
-		if _, err := s.isOurDoing(ctx, s.traced); err != nil {
+		isOurs, err := s.screenFailures(ctx, s.traced)
+		if !isOurs && s.Quirks(s.recipe.Test)&pool.NeedsPlainBuild == 0 {
+			s.failedTraces = append(s.failedTraces, s.traced)
+		}
+		if err != nil || s.traced.TimedOut {
 			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // placeHolds gives a statement that is gone at most one stand-in: the one that has
@@ -146,17 +148,20 @@ func (s *stage) describe() {
 	}
 }
 
-// leastPatience is longer than the time-outs that tests most often set themselves.
-const leastPatience = 6 * time.Second
-
 // patiently returns a plan with a limit that a slow test will not reach.
 func (s *stage) patiently(plan trial.Plan) trial.Plan {
-	const usualPatience = 20 * time.Second
-	patience := usualPatience
-	if s.recipe != nil && s.recipe.HangAfter > 0 {
-		patience = max(time.Duration(s.recipe.HangAfter), leastPatience)
+	patience, usualLimit := diagnose.UsualPatience, s.Adapted(plan).Limit
+	if s.recipe == nil {
+		plan.Limit = patience + usualLimit
+		return plan
 	}
-	plan.Limit = patience + s.Adapted(plan).Limit
+	if s.recipe.HangAfter > 0 {
+		patience = max(time.Duration(s.recipe.HangAfter), diagnose.LeastPatience)
+	}
+	if !s.CostOf(plan).IsKnown && len(plan.Tests) == 1 {
+		usualLimit = 10*s.CostOf(trial.Plan{}).Wall + 30*time.Duration(plan.Passes())*time.Duration(s.recipe.Usual) + plan.TimeHeld()
+	}
+	plan.Limit = patience + usualLimit
 	return plan
 }
 
@@ -171,15 +176,15 @@ func (s *stage) try(ctx context.Context, plan trial.Plan) (trial.Outcome, error)
 		if err != nil {
 			return o, err
 		}
-		if isOurs, err := s.isOurDoing(ctx, o); err != nil || !isOurs {
+		if isOurs, err := s.screenFailures(ctx, o); err != nil || !isOurs {
 			return o, err
 		}
 	}
 }
 
-// isOurDoing checks each new failure against go test. If the test passes there, the
-// pool has learnt how to run it.
-func (s *stage) isOurDoing(ctx context.Context, o trial.Outcome) (bool, error) {
+// screenFailures checks each new failure against go test, and reports whether one was
+// our doing. The pool has then learnt how to run the test.
+func (s *stage) screenFailures(ctx context.Context, o trial.Outcome) (bool, error) {
 	for _, f := range o.Failures {
 		// A hold is the only thing that sets such a run apart from one that has passed.
 		isHeldAlone := o.Plan.Holds != nil && !o.Overlapped
@@ -187,7 +192,7 @@ func (s *stage) isOurDoing(ctx context.Context, o trial.Outcome) (bool, error) {
 			continue
 		}
 		s.screened[f.Signature] = true
-		isOurs, notes, err := diagnose.Screen(ctx, s.diagnosisOptions(), diagnose.SightingIn(o, f))
+		isOurs, notes, err := diagnose.Screen(ctx, s.diagnosisOptions(), diagnose.FailedRunIn(o, f))
 		if s.notes = append(s.notes, notes...); isOurs || err != nil {
 			return isOurs, err
 		}
@@ -223,9 +228,9 @@ func (s *stage) isOwn(f trial.Failure, o trial.Outcome) bool {
 	}
 }
 
-// otherFailure returns a failure of the recipe's test that is not its own, and keeps
+// recordOtherFailure returns a failure of the recipe's test that is not its own, and keeps
 // the run for a later diagnosis.
-func (s *stage) otherFailure(o trial.Outcome) (trial.Failure, bool) {
+func (s *stage) recordOtherFailure(o trial.Outcome) (trial.Failure, bool) {
 	for _, f := range o.Failures {
 		if s.isOwn(f, o) || f.Test != s.recipe.Test {
 			continue
@@ -248,7 +253,7 @@ func (s *stage) shortenHolds(ctx context.Context, first trial.Outcome) error {
 	least := max(2*time.Duration(s.recipe.Margin), time.Millisecond)
 	for plan, o := s.plan, first; ; {
 		_, isOwn := s.own(o)
-		if _, isOther := s.otherFailure(o); isOwn || !isOther {
+		if _, isOther := s.recordOtherFailure(o); isOwn || !isOther {
 			s.plan = plan
 			s.describe()
 			return nil
@@ -268,9 +273,9 @@ func (s *stage) shortenHolds(ctx context.Context, first trial.Outcome) error {
 	}
 }
 
-// hasPassed reports whether all that must pass has passed in a run, and raises a
+// checkPassed reports whether all that must pass has passed in a run, and raises a
 // doubt if some of it was not tested at all.
-func (s *stage) hasPassed(o trial.Outcome) bool {
+func (s *stage) checkPassed(o trial.Outcome) bool {
 	all := true
 	for _, name := range s.names {
 		status := s.statusOf(o, name)

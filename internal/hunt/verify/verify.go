@@ -80,14 +80,13 @@ func Verify(ctx context.Context, pools []*pool.Pool, o Options) (*Verified, erro
 		return nil, err
 	}
 	v.High = stats.UpperBound(v.Failures, v.Runs)
-	switch {
-	case v.Failures > 0:
+	if v.Failures > 0 {
 		v.Verdict = Failing
-	case err != nil || v.Doubts != nil:
-	default:
-		err = v.huntAgain(ctx, stages, o)
 	}
-	return v, err
+	if v.Failures > 0 || v.Doubts != nil || err != nil {
+		return v, err
+	}
+	return v, v.huntAgain(ctx, stages, o)
 }
 
 func stageOf(ctx context.Context, p *pool.Pool, r *recipe.Recipe) (*stage, error) {
@@ -133,7 +132,10 @@ func (v *Verified) runNewCode(ctx context.Context, pools []*pool.Pool, o Options
 		if stages == nil || t.Failures > 0 || t.Runs < v.Runs {
 			v.Replayed = s.replayed(t)
 		}
-		stages, tests, doubts, notes = append(stages, s), append(tests, p.Selected...), append(doubts, s.doubts...), append(notes, s.notes...)
+		stages = append(stages, s)
+		tests = append(tests, p.Selected...)
+		doubts = append(doubts, s.doubts...)
+		notes = append(notes, s.notes...)
 		v.Doubts, v.Notes = doubts, notes
 		if err != nil || t.Failures > 0 {
 			return stages, err
@@ -186,7 +188,7 @@ func (v *Verified) huntAgain(ctx context.Context, stages []*stage, o Options) (e
 
 	isStillThere := false
 	for _, f := range v.Hunt.AllFindings() {
-		if o.Recipe != nil && stages[0].isOwn(f.Failed, trial.Outcome{}) && !isRemoteGuard(f) {
+		if o.Recipe != nil && stages[0].isOwn(f.Failed, stages[0].traced) && !isWidenedGuard(f, o) {
 			isStillThere = true
 			continue
 		}
@@ -220,6 +222,9 @@ func (v *Verified) addDoubts(o Options) {
 	}
 	if v.Against == nil && o.Recipe != nil && o.Recipe.Unconfirmed {
 		doubt("The hunt never got this recipe to fail a second time, so passing says little. Try --against the old code.")
+	}
+	if r := o.Recipe; r != nil && r.HangAfter > 0 && len(v.Hunt.UnrepeatedHangs) > 0 {
+		doubt("In the new hunt the test seemed to hang at %v, though not again.", v.Hunt.UnrepeatedHangs[0].At)
 	}
 	unswept := slices.DeleteFunc(slices.Clone(v.Hunt.Tests), func(t search.Coverage) bool { return t.IsSwept })
 	if len(unswept) > 0 && unswept[0].State == search.Found {

@@ -82,6 +82,16 @@ func retrying(tries int) script {
 	}
 }
 
+func failingOnce(when func(*sim.T) bool) script {
+	hasFailed := false
+	return func(t *sim.T) {
+		t.At("store")
+		failsNow := !hasFailed && when(t)
+		hasFailed = hasFailed || failsNow
+		t.Check(!failsNow, "lost")
+	}
+}
+
 func table(second script) script {
 	return func(t *sim.T) {
 		t.Run("size=16384", fixed)
@@ -102,6 +112,8 @@ func TestIsTheFailureGone(t *testing.T) {
 		{"a fix that no longer reaches the line", racy, func(t *sim.T) { t.Check(true, "lost") }, false, Proven, "is gone"},
 		{"a rewritten assertion", racy, func(t *sim.T) { t.At("store"); t.Check(true, "never came") }, false, Proven, ""},
 		{"a moved fault", racy, func(t *sim.T) { t.At("store"); t.Check(!t.Overtaken("publish", 50*us), "lost") }, false, Failing, ""},
+		{"one failure in the run that is traced", racy, failingOnce(func(t *sim.T) bool { return t.Plan.Trace }), false, Failing, "lost"},
+		{"a deadlock instead", racy, func(t *sim.T) { t.At("store"); t.Deadlock() }, false, Failing, ""},
 
 		{"a deleted assertion", racy, func(t *sim.T) { t.Overtaken("store", 50*us) }, false, Inconclusive, "The assertion that failed is gone"},
 		{"a deleted assertion among others", beside(racy, time.Hour), beside(func(t *sim.T) { t.At("store") }, time.Hour), false, Inconclusive, "is gone"},
@@ -127,6 +139,7 @@ func TestIsTheFailureGone(t *testing.T) {
 		{"a sleep for a race", racy, sleeping(time.Second), false, Failing, "A longer wait"},
 		{"a guard that is still narrow", guarded(ms), guarded(20 * ms), false, Failing, "lost"},
 		{"a remote guard, unchanged", guarded(150 * ms), guarded(150 * ms), false, Failing, "lost"},
+		{"a remote guard, unchanged but moved", guarded(150 * ms), func(t *sim.T) { t.Check(!t.Outlasted("put", 150*ms), "lost") }, false, Failing, ""},
 		{"a widened guard", guarded(10 * ms), guarded(200 * ms), false, Proven, "still trips a guard"},
 		{"a much wider guard", guarded(10 * ms), guarded(2 * time.Second), false, Proven, "between 1s and 4s"},
 
@@ -137,6 +150,10 @@ func TestIsTheFailureGone(t *testing.T) {
 		}, false, Proven, "62ms"},
 		{"another that is likely", beside(racy, 5*ms), beside(fixed, 5*ms), false, Failing, ""},
 		{"another that the old code has too", beside(racy, 5*ms), beside(fixed, 5*ms), true, Proven, ""},
+		{"another in a subtest of a like name", table(racy), func(t *sim.T) {
+			t.Run("size=16384", func(t *sim.T) { t.Check(!t.Overtaken("put", 50*us), "lost") })
+			t.Run("size=65536", fixed)
+		}, false, Failing, ""},
 		{"another that is new", racy, beside(fixed, 5*ms), true, Failing, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -146,8 +163,12 @@ func TestIsTheFailureGone(t *testing.T) {
 				if c.hasAgainst {
 					o.Old = poolOf(c.old)
 				}
+				began := time.Now()
 				v, err := Verify(t.Context(), poolOf(c.new), o)
 				testkit.Must(t, err)
+				if took := time.Since(began); took > 5*time.Minute {
+					t.Errorf("it took %v", took)
+				}
 				said := fmt.Sprint(v.Condition, v.Failure, v.Margin, v.Doubts, v.Notes)
 				if v.Verdict != c.want {
 					t.Errorf("got %s, want %s: %s", v.Verdict, c.want, said)

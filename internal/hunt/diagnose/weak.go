@@ -1,0 +1,93 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/pool"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
+	"github.com/flakelab/flakelab/stats"
+)
+
+// weighWeakPlans looks for a condition that makes the failure likelier, though not certain.
+func (x *experiment) weighWeakPlans() {
+	if len(x.weakPlans) == 0 {
+		return
+	}
+	const enoughFailures, weakPlansToWeigh = 10, 3
+	isEnough := func(c trial.Count) bool { return c.Failures >= enoughFailures }
+	alone := trial.Alone(x.failure.Test)
+	x.sample(alone, x.affordable(alone, time.Second, 5, 300), isEnough)
+
+	x.sortWeakPlans()
+	weighed := 0
+	for _, l := range slices.Clone(x.weakPlans) {
+		isExplained := len(x.explanations) > 0 && !x.hasOnlyWideHolds()
+		if l.plan.IsAlone() || weighed == weakPlansToWeigh || isExplained || x.isHurried(l.plan) {
+			continue
+		}
+		weighed++
+		count, _ := x.sample(l.plan, x.affordable(l.plan, 500*time.Millisecond, 6, 100), isEnough)
+		x.addWeakPlan(l.plan, count)
+		if count.Failures > 1 && count.Exceeds(x.natural) {
+			x.explain(l.plan, min(count.Rate(), reliable))
+		}
+	}
+}
+
+func (c *Case) hasOnlyWideHolds() bool {
+	return len(c.explanations) > 0 && c.explanations[0].rank == wideHold
+}
+
+// sortWeakPlans puts those first that have most surely failed.
+func (c *Case) sortWeakPlans() {
+	surety := func(l weakPlan) float64 { return stats.Wilson(l.count.Failures+1, l.count.Runs+2).Low }
+	slices.SortStableFunc(c.weakPlans, func(a, b weakPlan) int { return cmp.Compare(surety(b), surety(a)) })
+}
+
+// concludeFromWeakPlans makes the best of a failure that nothing brings on demand.
+func (x *experiment) concludeFromWeakPlans() (_ Evidence, _ logLines, isFinding bool) {
+	x.sortWeakPlans()
+	plan, alone := x.weakPlans[0].plan, trial.Alone(x.failure.Test)
+	if x.natural.Failures > 0 {
+		plan = alone
+	}
+	if (!x.isScreened || !x.seenAlone) && x.screen(plan) {
+		return Evidence{}, logLines{}, false
+	}
+	if x.comesOnlyInCompany(plan) {
+		x.blame(pool.NeedsHome, plan)
+		return Evidence{}, logLines{}, false
+	}
+
+	if likely, isLonger := x.justUnderRemote(plan); isLonger {
+		if count, _ := x.sample(likely, x.affordable(likely, 3*time.Second, 10, 30), hasFailed); count.Failures > 0 {
+			plan = likely
+		}
+	}
+	evidence := Evidence{Plan: plan, Control: plan, Chance: inject.NoPoint}
+	if plan.IsAlone() && x.natural.Failures > 0 {
+		evidence.Plan = x.withEnoughRepeats(plan)
+	}
+	lines := x.confirm(&evidence, evidence.Plan, 0.4)
+	if evidence.Plan.Key() != alone.Key() {
+		evidence.Control, evidence.Without = alone, x.natural
+	}
+	evidence.Undisturbed = x.traceUndisturbed(plan)
+	if plan.IsUndisturbed() && len(plan.Tests) == 1 && evidence.With.Failures > 0 {
+		evidence.Chance = x.sourceOfChance(evidence)
+	}
+	return evidence, lines, true
+}
+
+// withEnoughRepeats makes a failure of chance all but certain, if the test can be repeated.
+func (x *experiment) withEnoughRepeats(plan trial.Plan) trial.Plan {
+	const most = 1000
+	if r := x.try(plan.With(func(p *trial.Plan) { p.Repeats = 2 })); r.OK() || r.failed {
+		needed := stats.CleanRunsFor(stats.Wilson(x.natural.Failures, x.natural.Runs).Low)
+		plan.Repeats = min(needed, most, int(time.Second/max(x.Pool.Usual(plan.Tests[0]), time.Millisecond)))
+	}
+	return plan
+}
