@@ -129,11 +129,11 @@ func (ps Points) GuardText(point int) string {
 // Asserts reports whether the statement looks like an assertion.
 func (p Point) Asserts() bool { return p.Traits&(Fails|Checks) != 0 }
 
-// AssertionsNear returns the assertions that a run has reached, or has decided on
-// by reaching their guard.
+// AssertionsNear returns the assertions that a run has decided on: a check by reaching
+// it, and a statement such as t.Error by reaching its guard.
 func (ps Points) AssertionsNear(hits map[int]int) (points []int) {
 	for i, p := range ps.All {
-		if p.Asserts() && (hits[i] > 0 || hits[p.Guard] > 0) {
+		if p.Asserts() && hits[i] > 0 || p.Traits&Fails != 0 && hits[p.Guard] > 0 {
 			points = append(points, i)
 		}
 	}

@@ -102,7 +102,8 @@ func selectorTraits(s *ast.SelectorExpr) Trait {
 
 var (
 	testVariables = strings.Fields("t tb tt b f T()")
-	failMethods   = strings.Fields("Error Errorf Fatal Fatalf Fail FailNow")
+	failMethods   = strings.Fields("Error Errorf Fatal Fatalf")
+	failFunctions = strings.Fields("panic Fail Failf FailNow FailNowf")
 	// checkNames are from the common assertion libraries.
 	checkNames = strings.Fields("assert require Assert Require Check Expect Eventually Consistently So " +
 		"Equal NotEqual NoError True False Nil NotNil Len Contains")
@@ -118,6 +119,10 @@ func assertionTraits(stmt ast.Stmt) Trait {
 	if !isCall {
 		return 0
 	}
+	function := types.ExprString(call.Fun)
+	if name := function[strings.LastIndexByte(function, '.')+1:]; slices.Contains(failFunctions, name) {
+		return Fails
+	}
 	if len(call.Args) > 0 && isTestVariable(call.Args[0]) {
 		return Checks
 	}
@@ -128,10 +133,8 @@ func assertionTraits(stmt ast.Stmt) Trait {
 		return 0
 	}
 	isSeparator := func(r rune) bool { return r == '.' || r == '(' || r == ')' }
-	for name := range strings.FieldsFuncSeq(types.ExprString(call.Fun), isSeparator) {
-		if name == "panic" {
-			return Fails
-		} else if slices.Contains(checkNames, name) && len(call.Args) > 0 {
+	for name := range strings.FieldsFuncSeq(function, isSeparator) {
+		if slices.Contains(checkNames, name) && len(call.Args) > 0 {
 			return Checks
 		}
 	}

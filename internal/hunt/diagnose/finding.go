@@ -139,5 +139,8 @@ func (e Evidence) storedAssertion(point int) *recipe.Assertion {
 		}
 		stored.Depth++
 	}
+	if e.Undisturbed.OK() {
+		stored.Checks = e.Undisturbed.Hits[point]
+	}
 	return stored
 }

@@ -13,6 +13,8 @@ type logLines struct {
 	runs   trial.Count
 	counts map[string]trial.Count // of the runs that printed each line
 	order  []string
+	// ofFailure has the lines from the assertion or the crash on, which are the failure itself.
+	ofFailure map[string]bool
 }
 
 func (l *logLines) add(r result, test string) {
@@ -22,20 +24,13 @@ func (l *logLines) add(r result, test string) {
 	}
 	l.runs.Add(r.failed)
 	if l.counts == nil {
-		l.counts = map[string]trial.Count{}
+		l.counts, l.ofFailure = map[string]trial.Count{}, map[string]bool{}
 	}
-	// From the assertion or the crash on, the lines are the failure itself.
-	log := r.Results[test].Log
-	for _, start := range []string{r.failure.Message, "panic: ", "fatal error: ", "SIGQUIT: ", "==================\n"} {
-		if at := strings.Index(log, start); r.failed && start != "" && at >= 0 {
-			log = log[:strings.LastIndexByte(log[:at], '\n')+1]
-		}
-	}
-	if logged := signature.Logged.FindString(r.failure.Excerpt); logged != "" {
-		log, _, _ = strings.Cut(log, strings.TrimSpace(logged))
-	}
+	log, offset := r.Results[test].Log, 0
+	failureStart := startOfFailure(log, r)
 	seen := map[string]bool{"": true}
 	for line := range strings.Lines(log) {
+		offset += len(line)
 		line = signature.Normalise(line)
 		count, isKnown := l.counts[line]
 		if seen[line] || !isKnown && len(l.order) >= mostLines {
@@ -45,8 +40,20 @@ func (l *logLines) add(r result, test string) {
 			l.order = append(l.order, line)
 		}
 		count.Add(r.failed)
+		l.ofFailure[line] = l.ofFailure[line] || offset > failureStart
 		l.counts[line], seen[line] = count, true
 	}
+}
+
+func startOfFailure(log string, r result) int {
+	start := len(log)
+	logged := strings.TrimSpace(signature.Logged.FindString(r.failure.Excerpt))
+	for _, words := range []string{logged, r.failure.Message, "panic: ", "fatal error: ", "SIGQUIT: ", "==================\nWARNING"} {
+		if at := strings.Index(log, words); r.failed && words != "" && at >= 0 {
+			start = min(start, at)
+		}
+	}
+	return start
 }
 
 func (l *logLines) onlyInPassing() []string { return l.printedBy(trial.Count{Runs: l.runs.Passes()}) }
@@ -61,6 +68,6 @@ func (l *logLines) printedBy(count trial.Count) []string {
 	if l.runs.Failures == 0 || l.runs.Passes() == 0 {
 		return nil
 	}
-	lines := slices.DeleteFunc(slices.Clone(l.order), func(line string) bool { return l.counts[line] != count })
+	lines := slices.DeleteFunc(slices.Clone(l.order), func(line string) bool { return l.counts[line] != count || l.ofFailure[line] })
 	return lines[:min(len(lines), shown)]
 }

@@ -79,10 +79,22 @@ func (x *experiment) measureMargin(plan trial.Plan, rate float64) (_ trial.Plan,
 	if rate < leastRate || x.isHurried(plan) {
 		return plan, 0
 	}
-	margin = shortest(plan.LongestHold(), func(length time.Duration) bool {
-		shorter := plan.StalledFor(length)
-		return length > tooShort && !x.isHurried(shorter) && x.stillFails(shorter, rate)
-	})
+	// A moment of load can fail a stall that is too short, so fresh runs check the result.
+	const searches, runsToCheck = 3, 8
+	for range searches {
+		margin = shortest(plan.LongestHold(), func(length time.Duration) bool {
+			shorter := plan.StalledFor(length)
+			return length > tooShort && !x.isHurried(shorter) && x.stillFails(shorter, rate)
+		})
+		beyond := plan.StalledFor(max(margin*3/2, shortestTimer/2))
+		if beyond.LongestHold() >= plan.LongestHold() || x.isHurried(beyond) {
+			break
+		}
+		if count, _ := x.sample(beyond, runsToCheck, nil); count.Rate() >= rate*3/4 {
+			break
+		}
+		tooShort, margin = beyond.LongestHold(), plan.LongestHold()
+	}
 	stalls := time.Duration(plan.HitsHeld())
 	wanted := max(3*margin, 10*time.Millisecond)
 	ceiling := min(max(x.MaxStall/stalls, margin*3/2), trial.LongestStall)

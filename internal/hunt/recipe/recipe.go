@@ -67,6 +67,8 @@ type Assertion struct {
 	// Depth counts the statements around it that a passing run does not enter. For
 	// a t.Error inside an if, it is 1.
 	Depth int `json:"depth,omitempty"`
+	// Checks is how often a passing run made the check, as once for each row of a table.
+	Checks int `json:"checks,omitempty"`
 }
 
 // Stall holds up the goroutine that reaches a place: for a time, or until another

@@ -22,6 +22,7 @@ var (
 	stackFrame    = regexp.MustCompile(`(?m)^\s*(\S.*)\(.*\)\n\s+(\S.*\.go):(\d+)\b`)
 	closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)?\d+|-range\d+)+$`)
 	goroutineHead = regexp.MustCompile(`^goroutine \d+ .*?\[([^\],]*)`)
+	inModuleCache = regexp.MustCompile(`(?:^|/mod/)([\w-]+\.[^@]+)@v[^/]+(/.*)`)
 	mentionedLine = regexp.MustCompile(`((?:[A-Za-z]:)?[^\s:(]+\.go):(\d+)`)
 )
 
@@ -75,7 +76,7 @@ func (fr *failureReader) lineOf(printedPath, number string) trial.Line {
 }
 
 // shownLine spells a printed "path:line" relative to the working directory, or
-// by its last two names if it is outside the user's code.
+// by its package if it is outside the user's code.
 func (fr *failureReader) shownLine(printed string) string {
 	split := max(strings.LastIndexByte(printed, ':'), 0)
 	line := fr.lineOf(printed[:split], printed[min(split+1, len(printed)):])
@@ -83,6 +84,9 @@ func (fr *failureReader) shownLine(printed string) string {
 		if strings.HasPrefix(line.Path, folder+string(filepath.Separator)) {
 			return line.String()
 		}
+	}
+	if m := inModuleCache.FindStringSubmatch(printed); m != nil {
+		return m[1] + m[2]
 	}
 	return fmt.Sprintf("%s/%s:%d", filepath.Base(filepath.Dir(line.Path)), filepath.Base(line.Path), line.Number)
 }

@@ -50,6 +50,9 @@ type Workspace struct {
 type NoTestError struct{ Packages, Pattern string }
 
 func (e NoTestError) Error() string {
+	if e.Pattern == "" {
+		return fmt.Sprintf("there is no test in %q; pass any build tags after --", e.Packages)
+	}
 	return fmt.Sprintf("no test in %q matches %q; check the name, and pass any build tags after --", e.Packages, e.Pattern)
 }
 

@@ -52,7 +52,7 @@ func (s *scheduler) coverageOf(t *test) Coverage {
 	case t.stage == untimed && !t.hasPassed && len(s.cases.of[t.name]) == 0:
 		c.State = NotRun
 	case c.Reason == "":
-		c.Reason = "the budget ended before it had a full turn of " + s.firstUnfinishedStrategy(t)
+		c.Reason = "the search ended before it had a full turn of " + s.firstUnfinishedStrategy(t)
 	}
 	return c
 }
@@ -67,11 +67,11 @@ func (s *scheduler) obstacleTo(t *test) string {
 	case t.why != "":
 		return t.why
 	case slices.ContainsFunc(s.cases.of[t.name], (*candidate).isUnchecked):
-		return "it failed, and the budget ended before that was checked"
+		return "it failed, and the search ended before that was checked"
 	case slices.ContainsFunc(s.cases.of[t.name], func(c *candidate) bool { return c.unrepeatedHangs() > 1 }):
 		return "it seemed to hang more than once, and that could not be brought about again"
 	case t.stage == untimed:
-		return "the budget ended before it had run to its end"
+		return "the search ended before it had run to its end"
 	case !t.hasPassed:
 		return "it never passed"
 	case s.Quirks(t.name)&pool.NeedsPlainBuild != 0:
@@ -108,8 +108,11 @@ func (s *scheduler) workLeft() (left time.Duration) {
 func timeNeeded(all []*scheduler, clock *clock) time.Duration {
 	var done, left, untracedRuns, longestRun time.Duration
 	tracedTests, runs, timedTests, untimedTests := 0, 0, 0, 0
+	if !slices.ContainsFunc(all, func(s *scheduler) bool { return s.err == nil && s.isUnfinished() }) {
+		return 0
+	}
 	for _, s := range all {
-		if s.err != nil || !s.isUnfinished() && len(all) == 1 {
+		if s.err != nil {
 			continue
 		}
 		left += s.workLeft()
@@ -132,16 +135,13 @@ func timeNeeded(all []*scheduler, clock *clock) time.Duration {
 			}
 		}
 	}
-	if left == 0 && untracedRuns == 0 && untimedTests == 0 {
-		return 0
-	}
 	const usualRuns = 30
 	left += untracedRuns * time.Duration(max(runs/max(tracedTests, 1), usualRuns))
 	// Prices leave out what flakelab itself costs, and the time that CPUs stand idle.
 	overhead := min(max(float64(clock.spent())/float64(max(done, 1)), 1), 3)
 	needed := time.Duration(overhead * float64(left))
 	needed += (clock.spent() + needed) * time.Duration(untimedTests) / time.Duration(max(timedTests, 1))
-	return max(needed, 3*longestRun) // a trace, and then two repeats
+	return max(needed, 3*longestRun, time.Second) // a trace, and then two repeats
 }
 
 func (t *test) plannedStalls() (runs int) {

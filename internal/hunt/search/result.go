@@ -32,6 +32,7 @@ type Result struct {
 	Seconds      float64        `json:"seconds"`
 	// SecondsNeeded is about how much longer the unfinished first turns would take.
 	SecondsNeeded float64 `json:"seconds_needed"`
+	Interrupted   bool    `json:"interrupted,omitempty"`
 
 	// UnrepeatedHangs has the seeming hangs that were neither confirmed nor ruled out.
 	UnrepeatedHangs []trial.Signature `json:"-"`

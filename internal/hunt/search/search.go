@@ -67,6 +67,7 @@ func Search(ctx context.Context, pools []*pool.Pool, o Options) (*Result, error)
 
 	err := searchInRounds(ctx, all, clock, o)
 	result := report(all, clock, o)
+	result.Interrupted = ctx.Err() != nil
 	for _, s := range all {
 		err = errors.Join(err, s.err)
 	}

@@ -134,7 +134,7 @@ func (v *survey) time(t *test) {
 		hasHung := slices.ContainsFunc(o.Failures, func(f trial.Failure) bool { return f.Kind == trial.Hang })
 		switch {
 		case o.TimedOut && cutShort == nil:
-			cutShort, t.why = &o, "it was still running when the budget ended"
+			cutShort, t.why = &o, "it was still running when the search ended"
 			l.first = []trial.Plan{{Tests: alone.Tests, NoDeadline: true, Limit: pool.NoLimit}}
 			return
 		case o.Plan.NoDeadline && !o.OK() && !hasHung:

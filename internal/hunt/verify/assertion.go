@@ -16,6 +16,8 @@ type assertion struct {
 	points []int
 	// witnesses show that a run has made the check, if it reaches one of them.
 	witnesses []int
+	// isReplaced is set if the statement that failed makes no check any more.
+	isReplaced bool
 	// doubt is set if no run could fail as the recipe's did.
 	doubt string
 }
@@ -46,10 +48,11 @@ func findAssertion(r recipe.Recipe, points inject.Points, traced trial.Outcome) 
 		reached = slices.DeleteFunc(reached, func(point int) bool { return point == known })
 	}
 	for _, point := range reached {
-		a.points, a.witnesses = append(a.points, point), append(a.witnesses, point)
-		if guard := points.All[point].Guard; guard != inject.NoPoint {
-			a.witnesses = append(a.witnesses, guard)
+		witness := point
+		if p := points.All[point]; p.Traits&inject.Fails != 0 && p.Guard != inject.NoPoint {
+			witness = p.Guard
 		}
+		a.points, a.witnesses, a.isReplaced = append(a.points, point), append(a.witnesses, witness), true
 	}
 	if a.points == nil {
 		a.doubt = "The assertion that failed is gone, and no new one has taken its place: " + stored.Statement
@@ -99,9 +102,12 @@ func witnessOf(point, depth int, points inject.Points, traced trial.Outcome) int
 // isCheckedIn reports whether a run that watched the witnesses has made the check
 // in each of its repeats.
 func (a assertion) isCheckedIn(o trial.Outcome) bool {
-	hits := 0
+	return a.witnesses == nil || o.Plan.Watch == nil || a.checksIn(o) >= o.Plan.Passes()
+}
+
+func (a assertion) checksIn(o trial.Outcome) (checks int) {
 	for _, point := range a.witnesses {
-		hits += o.Hits[point]
+		checks += o.Hits[point]
 	}
-	return a.witnesses == nil || o.Plan.Watch == nil || hits >= o.Plan.Passes()
+	return checks
 }

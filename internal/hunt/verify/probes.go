@@ -33,11 +33,11 @@ func (p *prober) probe(ctx context.Context) error {
 		}
 		p.recordOtherFailure(o)
 	}
-	if p.assertion.doubt != "" && p.checkPassed(p.traced) {
-		p.doubt("%s", p.assertion.doubt)
-	}
 	if p.traced.Hits == nil {
 		return nil
+	}
+	if p.traced.OK() && p.traced.StatusOf(p.recipe.Test) == trial.Passed && p.traced.StatusOf(p.names[0]) != trial.Skipped {
+		p.judgeAssertion()
 	}
 	watched := p.plan.With(func(plan *trial.Plan) { plan.Instrumented, plan.Watch = true, p.assertion.witnesses })
 	if p.plan.Holds == nil {
@@ -59,6 +59,25 @@ func (p *prober) probe(ctx context.Context) error {
 		return err
 	}
 	return p.probeRetries(ctx, first)
+}
+
+// judgeAssertion compares the checks of an undisturbed run with the recipe's.
+func (p *prober) judgeAssertion() {
+	if p.assertion.doubt != "" {
+		p.doubt("%s", p.assertion.doubt)
+		return
+	}
+	if p.assertion.points == nil {
+		return
+	}
+	stored, checks := p.recipe.Failure.Assertion, p.assertion.checksIn(p.traced)
+	isUnreached := func(hold inject.Hold) bool { return p.traced.Hits[hold.Point] == 0 }
+	switch {
+	case p.assertion.isReplaced:
+		p.notes = append(p.notes, "The assertion that failed has been rewritten. See for yourself that the new one is as strict as: "+stored.Statement)
+	case checks < stored.Checks && (p.lacksHold || slices.ContainsFunc(p.plan.Holds, isUnreached)):
+		p.doubt("The held line is no longer reached, and the assertion is checked less often (%d, down from %d), as if the failing case were gone.", checks, stored.Checks)
+	}
 }
 
 // probeWithoutHolds makes a few runs in the instrumented build, since the runs that
@@ -91,16 +110,20 @@ func (p *prober) probeWithoutHolds(ctx context.Context, watched trial.Plan) erro
 }
 
 // looksLikeRetry reports whether a run has drawn more or less often than the traced
-// one, and its test has gone round too. In the product alone that may be a fix.
+// one, and its test has gone round too. In a helper or the product that may be a fix.
 func (p *prober) looksLikeRetry(o trial.Outcome, chance int) bool {
 	varies := func(point int) bool {
 		return o.Hits[point] != p.traced.Hits[point]*o.Plan.Passes() && o.Hits[point] < inject.MaxHit
 	}
-	return varies(chance) && slices.ContainsFunc(p.pointsOfTest(), varies)
+	isInTestItself := func(point int) bool {
+		function, failed := p.Points().All[point].Function, p.recipe.Failure.Assertion
+		return function == p.recipe.Test || failed != nil && function == failed.Function
+	}
+	return varies(chance) && slices.ContainsFunc(p.pointsOfTest(), func(point int) bool { return isInTestItself(point) && varies(point) })
 }
 
 func (p *prober) chancePoint() (int, bool) {
-	if p.recipe.Chance == nil {
+	if p.recipe.Chance == nil || p.recipe.Failure == nil {
 		return inject.NoPoint, false
 	}
 	return p.Points().Find(*p.recipe.Chance)

@@ -298,14 +298,16 @@ func (s *stage) checkPassed(o trial.Outcome) bool {
 	return all
 }
 
-// statusOf allows for a subtest whose name differs from run to run. One that is
-// named as in the traced run is another subtest, however alike.
+// statusOf allows for a subtest whose name differs from run to run: if any that could
+// be it is skipped, it is. One that is named as in the traced run is another subtest,
+// however alike.
 func (s *stage) statusOf(o trial.Outcome, name string) trial.Status {
+	status := o.StatusOf(name)
 	for _, subtest := range o.Results[trial.TopLevel(name)].Subtests {
 		isNamedAfresh := s.traced.Results != nil && s.traced.StatusOf(subtest.Name) == trial.Unfinished
-		if isNamedAfresh && o.StandsFor(subtest.Name, name) {
-			return subtest.Status
+		if isNamedAfresh && o.StandsFor(subtest.Name, name) && (status == trial.Unfinished || status == trial.Passed) {
+			status = subtest.Status
 		}
 	}
-	return o.StatusOf(name)
+	return status
 }

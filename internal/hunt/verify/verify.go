@@ -48,6 +48,8 @@ type Other struct {
 	*diagnose.Finding
 	// InOldCode is set if the code at --against fails in the same way.
 	InOldCode bool `json:"in_old_code"`
+	// IsWidened is set if it is the recipe's assertion, behind a guard that is now remote.
+	IsWidened bool `json:"widened"`
 	Spoils    bool `json:"spoils"`
 }
 
@@ -83,10 +85,13 @@ func Verify(ctx context.Context, pools []*pool.Pool, o Options) (*Verified, erro
 	if v.Failures > 0 {
 		v.Verdict = Failing
 	}
-	if v.Failures > 0 || v.Doubts != nil || err != nil {
-		return v, err
+	if v.Failures == 0 && v.Doubts == nil && err == nil {
+		err = v.huntAgain(ctx, stages, o)
 	}
-	return v, v.huntAgain(ctx, stages, o)
+	if err != nil && v.Verdict == Inconclusive {
+		v.Doubts = append(v.Doubts, "An error or an interruption ended the check early.")
+	}
+	return v, err
 }
 
 func stageOf(ctx context.Context, p *pool.Pool, r *recipe.Recipe) (*stage, error) {
@@ -188,11 +193,12 @@ func (v *Verified) huntAgain(ctx context.Context, stages []*stage, o Options) (e
 
 	isStillThere := false
 	for _, f := range v.Hunt.AllFindings() {
-		if o.Recipe != nil && stages[0].isOwn(f.Failed, stages[0].traced) && !isWidenedGuard(f, o) {
+		isOwn := o.Recipe != nil && stages[0].isOwn(f.Failed, stages[0].traced)
+		if isOwn && !isWidenedGuard(f, o) {
 			isStillThere = true
 			continue
 		}
-		other := Other{Finding: f}
+		other := Other{Finding: f, IsWidened: isOwn}
 		if f.Risk != diagnose.Remote {
 			if other.InOldCode, err = failsInOldCode(ctx, f, o.Old); err != nil {
 				return err

@@ -92,6 +92,15 @@ func failingOnce(when func(*sim.T) bool) script {
 	}
 }
 
+func namedAtRandom(second script) script {
+	port := 40000
+	return func(t *sim.T) {
+		port += 2
+		t.Run(fmt.Sprint("port=", port), func(t *sim.T) { t.Check(true, "lost") })
+		t.Run(fmt.Sprint("port=", port+1), second)
+	}
+}
+
 func table(second script) script {
 	return func(t *sim.T) {
 		t.Run("size=16384", fixed)
@@ -122,6 +131,9 @@ func TestIsTheFailureGone(t *testing.T) {
 				t.Check(true, "lost")
 			}
 		}, false, Inconclusive, "not reached in every run"},
+		{"a deleted row of a table", func(t *sim.T) { t.Check(true, "lost"); racy(t) }, func(t *sim.T) { t.Check(true, "lost") }, false, Inconclusive, "checked less often"},
+		{"a skipped subtest with a random name", namedAtRandom(racy), namedAtRandom((*sim.T).Skip), false, Inconclusive, "was skipped"},
+		{"a fixed subtest with a random name", namedAtRandom(racy), namedAtRandom(fixed), false, Proven, ""},
 		{"a skipped test", racy, (*sim.T).Skip, false, Inconclusive, "was skipped"},
 		{"a skipped subtest", table(racy), table((*sim.T).Skip), false, Inconclusive, "size=65536, which is what failed, was skipped"},
 		{"a fixed subtest", table(racy), table(fixed), false, Proven, ""},

@@ -155,7 +155,7 @@ func coverage(r *search.Result) []render.Part {
 			summary += fmt.Sprintf(" %s: %d.", part.words, count)
 		}
 	}
-	if r.Count(search.Partial, search.NotRun) > 0 && r.SecondsNeeded > 0 {
+	if r.Count(search.Partial, search.NotRun) > 0 && r.SecondsNeeded > 0 && !r.Interrupted {
 		whole := time.Duration((r.Seconds+r.SecondsNeeded)*1.2+1) * time.Second
 		summary += fmt.Sprintf(" The rest would take about %s more: try --budget %v, or a narrower --run.", roughly(r.SecondsNeeded), trial.TwoFigures(whole))
 	}

@@ -39,7 +39,9 @@ func Verify(v *verify.Verified, against string, goFlags []string) render.Documen
 	if v.Gone {
 		list.add("answer", "the recipe's failure is gone")
 	}
-	list.add("runs", fmt.Sprintf("%d failed of %d; %d were planned", v.Failures, v.Runs, v.Planned))
+	if v.Runs > 0 {
+		list.add("runs", fmt.Sprintf("%d failed of %d; %d were planned", v.Failures, v.Runs, v.Planned))
+	}
 	if v.Against != nil {
 		list.add("old code", fmt.Sprintf("%d failed of %d at %s", v.Against.Failures, v.Against.Runs, against))
 	}
@@ -71,6 +73,8 @@ func bearing(other verify.Other, against string) string {
 		return "this spoils it: the code at " + against + " did not fail so"
 	case other.Spoils:
 		return "this spoils it"
+	case other.IsWidened:
+		return "the recipe's assertion, but now only past a guard that passing runs never wait for"
 	case other.Risk == diagnose.Remote:
 		return "another matter, since it is remote"
 	default:
