@@ -173,5 +173,8 @@ func (c *candidate) unrepeatedHangs() int {
 
 // isUnchecked reports whether the time ended before anything was concluded.
 func (c *candidate) isUnchecked() bool {
-	return !c.isUnwanted && c.finding == nil && !c.diagnosis.HasCleared
+	if c.isUnwanted || c.finding != nil {
+		return false
+	}
+	return !c.diagnosis.HasCleared || slices.ContainsFunc(c.waiting, c.diagnosis.Wants)
 }
