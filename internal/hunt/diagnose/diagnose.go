@@ -45,6 +45,8 @@ type Evidence struct {
 	// blamed. With and Without count fresh runs of each.
 	Plan, Control trial.Plan
 	With, Without trial.Count
+	// HasSeveralChanges is set if Plan differs from Control in ways that were not told apart.
+	HasSeveralChanges bool
 	// Natural counts runs of the test alone and undisturbed.
 	Natural trial.Count
 	// SeenUnheld is set if it also failed in a run of the search that had no hold.
@@ -125,7 +127,7 @@ func (e Evidence) cause() Cause {
 		return Always
 	case e.Chance != inject.NoPoint:
 		return Random
-	case !e.With.Exceeds(e.Without):
+	case !e.With.Exceeds(e.Without) || e.HasSeveralChanges:
 		return Unknown
 	case plan.BeforeSecond > 0:
 		return Timing

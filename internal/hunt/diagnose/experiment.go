@@ -102,11 +102,19 @@ func (x *experiment) fails(plan trial.Plan) func() bool {
 // width returns how many runs of a plan to make at once. Quick ones take turns,
 // which leaves each the whole machine.
 func (x *experiment) width(plan trial.Plan) int {
-	isQuick := x.Pool.CostOf(plan).Wall < 20*time.Millisecond && plan.BeforeSecond == 0 && !x.hasTimedOut
-	if isQuick || x.exclusive != nil {
+	const most = 10
+	switch cost := x.Pool.CostOf(plan); {
+	case x.exclusive != nil:
 		return 1
+	case plan.BeforeSecond > 0:
+		// They all start at one instant, and must not keep each other from meeting the second.
+		const room = 10 * time.Millisecond
+		return min(x.Pool.Machine.CPUs*max(1, int(room/max(cost.CPU, 1))), most)
+	case cost.Wall < 20*time.Millisecond && !x.hasTimedOut:
+		return 1
+	default:
+		return most
 	}
-	return 10
 }
 
 // sample runs a plan up to n times, or until the count is enough.
@@ -171,7 +179,9 @@ func (x *experiment) measureReliability(plan trial.Plan) (_ bool, count trial.Co
 		return false, count
 	}
 	runs := 10
-	if cost := x.Pool.CostOf(plan); x.isHurried(plan) || cost.CPU > 200*time.Millisecond || len(plan.Tests) > 1 && cost.Wall > time.Second {
+	cost := x.Pool.CostOf(plan)
+	isCostly := cost.CPU > 200*time.Millisecond || len(plan.Tests) > 1 && cost.Wall > time.Second || plan.BeforeSecond > 0
+	if isCostly || x.isHurried(plan) {
 		runs = 3
 	}
 	more, _ := x.sample(plan, runs-1, func(c trial.Count) bool { return c.Passes() > 1 })

@@ -145,6 +145,10 @@ func (x *experiment) tryVariations(plan trial.Plan, hits int) (found bool) {
 		everyHit,
 		plan.With(func(p *trial.Plan) { p.GOMAXPROCS = 1 }),
 	}
+	// A stall that fails now and then may have had a whole second in it.
+	if hold.First == hold.Last && x.Pool.Points().All[hold.Point].Traits&inject.ReadsClock != 0 {
+		variations = append(variations, plan.AroundSecond(x.Pool.CostOf(x.undisturbed(plan)).Wall, x.MaxStall))
+	}
 	for _, variation := range variations {
 		if variation.Key() == plan.Key() || x.isHurried(variation) {
 			continue

@@ -75,26 +75,16 @@ func (x *experiment) quirkBehind(seen, plain trial.Plan) pool.Quirk {
 // collides reports whether copies that start together fail each other. A true flake
 // can be commoner then too, since the copies are load, but it does not need them.
 func (x *experiment) collides(plan trial.Plan) bool {
-	const copies, enough = 4, 3
+	const copies, roundsInARow = 4, 4
 	natural := x.natural
 	defer func() { x.natural = natural }()
-	var together trial.Count
-	for round := x.affordable(plan, 200*time.Millisecond, 2, 20); round > 0 && together.Failures < enough; round-- {
-		for _, r := range x.tryAll(slices.Repeat([]trial.Plan{plan}, copies)) {
-			together.Add(r.failed)
+	// Copies that start together also meet the same instant, so only rounds are counted.
+	for range roundsInARow {
+		if !slices.ContainsFunc(x.tryAll(slices.Repeat([]trial.Plan{plan}, copies)), func(r result) bool { return r.failed }) {
+			return false
 		}
 	}
-	if together.Failures < enough {
-		return false
-	}
-	// Fresh runs, since the count so far was ended by its failures.
-	together = trial.Count{}
-	for range 2 {
-		for _, r := range x.tryAll(slices.Repeat([]trial.Plan{plan}, copies)) {
-			together.Add(r.failed)
-		}
-	}
-	return together.Rate() >= 0.25 && !x.failsUnderLoad(plan, copies*2)
+	return !x.failsUnderLoad(plan, 2*copies)
 }
 
 // failsUnderLoad is for an exclusive section.

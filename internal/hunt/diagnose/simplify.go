@@ -20,7 +20,7 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) trial.Plan {
 	}
 	drop(len(plan.Tests) > 1, func(p *trial.Plan) { p.Tests = []string{test} })
 	drop(plan.Holds != nil, func(p *trial.Plan) { p.Holds = nil })
-	drop(plan.Setting != trial.Setting{}, func(p *trial.Plan) { p.Setting = trial.Setting{} })
+	drop(plan.Setting != trial.Setting{} && !x.needsItsStart(plan, rate), func(p *trial.Plan) { p.Setting = trial.Setting{} })
 	drop(plan.Repeats > 1, func(p *trial.Plan) {
 		// A later test comes before the next repeat, so it may be the polluter.
 		p.Repeats = 0
@@ -41,6 +41,16 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) trial.Plan {
 		plan = x.fewestTests(plan, func(p trial.Plan) bool { return likelier(low, min(rate, reliable), x.fails(p)) })
 	}
 	return plan
+}
+
+// needsItsStart tries a start just after a whole second. To leave the start to chance
+// would not do, since the runs before have left the clock just short of one.
+func (x *experiment) needsItsStart(plan trial.Plan, rate float64) bool {
+	const justAfter = trial.Duration(900 * time.Millisecond)
+	if plan.BeforeSecond == 0 {
+		return false
+	}
+	return x.isHurried(plan) || !x.stillFails(plan.With(func(p *trial.Plan) { p.BeforeSecond = justAfter }), rate)
 }
 
 // fewestTests keeps the failing test, and as few others as will do.

@@ -77,10 +77,14 @@ func (e Evidence) needsTimeToPass() bool {
 	if e.Margin > 0 && (e.Margin < shortestTimer || anyStallWillDo) {
 		return false
 	}
-	_, others := duringHold(e.Held.Trace)
+	began, others := duringHold(e.Held.Trace)
+	// If the others had done all that they did long before, the rest was mere time.
+	if len(others) == 0 || others[len(others)-1].Time-began.Time < e.Margin/3 {
+		return true
+	}
 	// With far more margin than CPU time, the process has stood idle, and was not
 	// merely sharing a CPU.
-	if len(others) == 0 || e.Margin > 4*e.Held.CPU {
+	if e.Margin > 4*e.Held.CPU {
 		return true
 	}
 	silence, ended := longestSilence(e.Held.Trace)
@@ -90,7 +94,7 @@ func (e Evidence) needsTimeToPass() bool {
 	if ended.point != inject.NoPoint {
 		traits := e.Points.All[ended.point].Traits
 		if traits&inject.Blocks == 0 {
-			return traits&inject.ShortTimer != 0
+			return traits&(inject.ShortTimer|inject.LongTimer) != 0
 		}
 	}
 	// A timer that was set earlier can end a receive, or start a goroutine.

@@ -74,12 +74,23 @@ func (x *experiment) concludeFromWeakPlans() (_ Evidence, _ logLines, isFinding 
 	lines := x.confirm(&evidence, evidence.Plan, 0.4)
 	if evidence.Plan.Key() != alone.Key() {
 		evidence.Control, evidence.Without = alone, x.natural
+		evidence.HasSeveralChanges = changesIn(evidence.Plan) > 1
 	}
 	evidence.Undisturbed = x.traceUndisturbed(plan)
 	if plan.IsUndisturbed() && len(plan.Tests) == 1 && evidence.With.Failures > 0 {
 		evidence.Chance = x.sourceOfChance(evidence)
 	}
 	return evidence, lines, true
+}
+
+// changesIn counts the ways in which a plan differs from its test alone.
+func changesIn(plan trial.Plan) (changes int) {
+	for _, isChanged := range []bool{len(plan.Tests) > 1, plan.Repeats > 1, plan.Holds != nil, plan.Setting != trial.Setting{}} {
+		if isChanged {
+			changes++
+		}
+	}
+	return changes
 }
 
 // withEnoughRepeats makes a failure of chance all but certain, if the test can be repeated.

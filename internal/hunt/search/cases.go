@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -145,7 +144,16 @@ func (cs *cases) diagnosisOptions() diagnose.Options {
 	}
 }
 
-// queue keeps the failed runs with the shortest holds in front.
+// effortFor orders the failed runs of one failure. Many repeats, or a long stall, give
+// a rare failure many chances, and so say least about its cause. An aimed start gives one.
+func effortFor(plan trial.Plan) time.Duration {
+	if plan.BeforeSecond > 0 {
+		return 0
+	}
+	return plan.TimeHeld() + time.Duration(plan.Repeats)*time.Millisecond
+}
+
+// queue keeps the failed runs that took least effort in front.
 func (c *candidate) queue(s diagnose.FailedRun) {
 	const mostWaiting = 300
 	if s.Plan.Holds != nil {
@@ -155,9 +163,10 @@ func (c *candidate) queue(s diagnose.FailedRun) {
 		c.hasWaited[s.Plan.Key()] = true
 	}
 	s.Text, s.Excerpt = "", "" // the diagnosis sees them again
-	at, _ := slices.BinarySearchFunc(c.waiting, s.Plan.TimeHeld()+1, func(waiting diagnose.FailedRun, held time.Duration) int {
-		return cmp.Compare(waiting.Plan.TimeHeld(), held)
-	})
+	at := slices.IndexFunc(c.waiting, func(waiting diagnose.FailedRun) bool { return effortFor(waiting.Plan) > effortFor(s.Plan) })
+	if at < 0 {
+		at = len(c.waiting)
+	}
 	c.waiting = slices.Insert(c.waiting, at, s)
 	c.waiting = c.waiting[:min(len(c.waiting), mostWaiting)]
 }

@@ -53,11 +53,6 @@ func clockReadings(k Known) []Reach {
 	return slices.DeleteFunc(slices.Clone(pointsOfShard(k)), func(r Reach) bool { return r.AtStartUp || r.Traits&inject.ReadsClock == 0 })
 }
 
-// secondWithin puts a whole second inside a stall, wherever in the test that is.
 func secondWithin(k Known, point, hit int) trial.Plan {
-	const room = 30 * time.Millisecond // for the start of a process to vary in
-	latest := k.CostOf(k.Plain()).Wall
-	plan := stalling(k, inject.Stall(point, hit, hit, trial.TwoFigures(min(latest+2*room, k.MaxStall))))
-	plan.BeforeSecond = trial.Duration(trial.TwoFigures(min(latest+room, 900*time.Millisecond)))
-	return plan
+	return stalling(k, inject.Stall(point, hit, hit, k.MaxStall)).AroundSecond(k.CostOf(k.Plain()).Wall, k.MaxStall)
 }

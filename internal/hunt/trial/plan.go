@@ -112,6 +112,15 @@ func (p Plan) StalledInAll(total time.Duration) Plan {
 	return p.StalledFor(max(TwoFigures(total/time.Duration(max(p.HitsHeld(), 1))), ShortestStall))
 }
 
+// AroundSecond returns the plan with a whole second inside its stall, wherever that
+// is in a run that usually takes so long.
+func (p Plan) AroundSecond(usual, maxStall time.Duration) Plan {
+	const room = 60 * time.Millisecond // for the start of a process to vary in
+	p = p.StalledFor(TwoFigures(min(usual+2*room, maxStall)))
+	p.BeforeSecond = Duration(TwoFigures(min(usual+min(room, maxStall/2), 900*time.Millisecond)))
+	return p
+}
+
 // HitsHeld returns how many times the run can be held.
 func (p Plan) HitsHeld() (hits int) {
 	for _, hold := range p.Holds {
