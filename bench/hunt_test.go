@@ -15,8 +15,10 @@ import (
 	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/diagnose"
+	"github.com/flakelab/flakelab/internal/hunt/runner"
 	"github.com/flakelab/flakelab/internal/hunt/search"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
 	"github.com/flakelab/flakelab/internal/proc"
 	"github.com/flakelab/flakelab/internal/testkit"
 	"github.com/flakelab/flakelab/loadgen"
@@ -61,6 +63,26 @@ func BenchmarkHuntControls(b *testing.B) {
 			}
 		}
 	}
+}
+
+// BenchmarkHuntPoints compares a hot loop with delay points, one of them armed, and without.
+func BenchmarkHuntPoints(b *testing.B) {
+	w, err := runner.Open(b.Context(), runner.Options{Dir: "../cmd/flakelab/testdata/cases/correct", Packages: []string{"./hotloop"}})
+	testkit.Must(b, err)
+	defer w.Close()
+	fastest := func(plan trial.Plan) time.Duration {
+		least := time.Hour
+		for range 20 {
+			outcome, err := w.Packages[0].Run(b.Context(), plan)
+			testkit.Must(b, err)
+			least = min(least, outcome.Wall)
+		}
+		return least
+	}
+	armed := trial.Alone("TestHot").With(func(p *trial.Plan) {
+		p.Instrumented, p.Holds = true, []inject.Hold{inject.Stall(0, 1, 1, trial.ShortestStall)}
+	})
+	b.ReportMetric(float64(fastest(armed))/float64(fastest(trial.Alone("TestHot"))), "x-without-points")
 }
 
 // BenchmarkHuntSpeed compares the mean time to the first failure. It fails if a
