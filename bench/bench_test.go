@@ -24,7 +24,8 @@ type timing struct {
 	state   *os.ProcessState
 }
 
-// timed runs a command that may fail tests, but must not fail to do its job.
+// timed runs a command that may fail tests or leave a hunt unfinished, but must not
+// fail to do its job.
 func timed(b *testing.B, dir string, args ...string) timing {
 	b.Helper()
 	cmd := exec.Command(args[0], args[1:]...)
@@ -32,7 +33,7 @@ func timed(b *testing.B, dir string, args ...string) timing {
 	cmd.Dir, cmd.Stderr = dir, &stderr
 	start := time.Now()
 	stdout, err := cmd.Output()
-	if err != nil && cmd.ProcessState.ExitCode() != 1 {
+	if code := cmd.ProcessState.ExitCode(); err != nil && code != 1 && code != 3 {
 		b.Fatalf("%v: %v\n%s%s", args, err, stdout, &stderr)
 	}
 	return timing{time.Since(start).Seconds(), stdout, cmd.ProcessState}
