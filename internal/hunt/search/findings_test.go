@@ -237,3 +237,14 @@ func TestWhatWeChangeIsNeverAFinding(t *testing.T) {
 		testkit.Equal(t, summaries(r), []string{"TestSubject interleaving likely: no result"})
 	})
 }
+
+func TestOfTwoFindingsForOneFailureTheExplainedOneStays(t *testing.T) {
+	unknown := diagnose.Finding{Cause: diagnose.Unknown, Risk: diagnose.Seen, FoundAfter: 1}
+	explained := diagnose.Finding{Cause: diagnose.Interleaving, Risk: diagnose.Likely, FoundAfter: 2}
+	for _, twins := range [][]*diagnose.Finding{{new(unknown), new(explained)}, {new(explained), new(unknown)}} {
+		ranked := rank(twins)
+		testkit.Equal(t, len(ranked), 1)
+		testkit.Equal(t, ranked[0].Cause, diagnose.Interleaving)
+		testkit.Equal(t, ranked[0].FoundAfter, 1)
+	}
+}

@@ -10,16 +10,10 @@ import (
 
 // rank puts the likeliest findings first, and shows each fault once.
 func rank(findings []*diagnose.Finding) []*diagnose.Finding {
+	findings = withoutTwins(findings)
 	slices.SortStableFunc(findings, compareLikelihood)
 	ranked := []*diagnose.Finding{}
-	for i, f := range findings {
-		// A hang that ends in the test's own time-out can have been seen both ways.
-		isSameFailure := func(other *diagnose.Finding) bool {
-			return other.Package == f.Package && other.Failed.Signature == f.Failed.Signature
-		}
-		if slices.ContainsFunc(findings[:i], isSameFailure) {
-			continue
-		}
+	for _, f := range findings {
 		if first := slices.IndexFunc(ranked, func(shown *diagnose.Finding) bool { return isSameFault(shown, f) }); first >= 0 {
 			ranked[first].Also = append(ranked[first].Also, f)
 		} else {
@@ -27,6 +21,26 @@ func rank(findings []*diagnose.Finding) []*diagnose.Finding {
 		}
 	}
 	return ranked
+}
+
+// withoutTwins keeps one finding for each failure, if possible one with a cause. A hang
+// that ends in the test's own time-out can have been looked into both ways.
+func withoutTwins(findings []*diagnose.Finding) (kept []*diagnose.Finding) {
+	for _, f := range findings {
+		twin := slices.IndexFunc(kept, func(other *diagnose.Finding) bool {
+			return other.Package == f.Package && other.Failed.Signature == f.Failed.Signature
+		})
+		if twin < 0 {
+			kept = append(kept, f)
+			continue
+		}
+		foundAfter := min(f.FoundAfter, kept[twin].FoundAfter)
+		if kept[twin].Cause == diagnose.Unknown || f.Cause != diagnose.Unknown && compareLikelihood(f, kept[twin]) < 0 {
+			kept[twin] = f
+		}
+		kept[twin].FoundAfter = foundAfter
+	}
+	return kept
 }
 
 var risks = []diagnose.Risk{diagnose.Seen, diagnose.Likely, diagnose.Remote}
