@@ -2,7 +2,6 @@ package search
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/flakelab/flakelab/internal/hunt/diagnose"
@@ -84,6 +83,6 @@ func isSameFault(a, b *diagnose.Finding) bool {
 		return a.Where == b.Where
 	default:
 		sameWords := a.Test == b.Test || a.Failed.Message == b.Failed.Message
-		return a.Where == b.Where && a.Failed.Detail == b.Failed.Detail && sameWords && fmt.Sprint(a.Needs) == fmt.Sprint(b.Needs)
+		return a.Where == b.Where && a.Failed.Detail == b.Failed.Detail && sameWords && slices.Equal(a.Needs, b.Needs)
 	}
 }

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -111,10 +112,13 @@ func (s *stage) runGroup(ctx context.Context, size int) ([]trial.Outcome, error)
 	s.UseCPUs(1)
 	defer s.UseCPUs(s.Machine.CPUs)
 
-	plan := s.patiently(s.plan)
-	outcomes, errs := make([]trial.Outcome, size), make([]error, size)
+	return s.runSideBySide(ctx, slices.Repeat([]trial.Plan{s.patiently(s.plan)}, size))
+}
+
+func (s *stage) runSideBySide(ctx context.Context, plans []trial.Plan) ([]trial.Outcome, error) {
+	outcomes, errs := make([]trial.Outcome, len(plans)), make([]error, len(plans))
 	var running sync.WaitGroup
-	for i := range size {
+	for i, plan := range plans {
 		running.Go(func() { outcomes[i], errs[i] = s.Run(ctx, plan, pool.Search) })
 	}
 	running.Wait()

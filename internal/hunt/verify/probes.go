@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/diagnose"
@@ -256,18 +255,20 @@ func (p *prober) describeMargin(ctx context.Context) (string, error) {
 		return "", nil
 	}
 	lengths := []time.Duration{time.Second, 4 * time.Second}
-	outcomes, errs := make([]trial.Outcome, len(lengths)), make([]error, len(lengths))
-	var running sync.WaitGroup
-	for i, length := range lengths {
-		running.Go(func() { outcomes[i], errs[i] = p.Run(ctx, p.patiently(p.plan.StalledFor(length)), pool.Search) })
+	var plans []trial.Plan
+	for _, length := range lengths {
+		plans = append(plans, p.patiently(p.plan.StalledFor(length)))
 	}
-	running.Wait()
+	outcomes, err := p.runSideBySide(ctx, plans)
+	if err != nil {
+		return "", err
+	}
 	borne := p.plan.LongestHold()
 	for i, o := range outcomes {
 		_, failed := p.own(o)
 		switch {
-		case errs[i] != nil || o.Hits[p.plan.Holds[0].Point] == 0:
-			return "", errs[i]
+		case o.Hits[p.plan.Holds[0].Point] == 0:
+			return "", nil
 		case failed:
 			return fmt.Sprintf("between %v and %v: a stall that long trips a guard, which passing runs never wait for", borne, lengths[i]), nil
 		case o.OK():
