@@ -40,6 +40,9 @@ type Place struct {
 	// Occurrence counts earlier statements that the fields above also describe.
 	Occurrence int `json:"occurrence,omitempty"`
 	Line       int `json:"line"` // for the reader; it is not used to find the place
+	// Library is set if the place is in a dependency or the standard library. File
+	// then starts with the path of its package, and Line is used.
+	Library bool `json:"library,omitempty"`
 }
 
 // Points holds the points of a test binary, by number.

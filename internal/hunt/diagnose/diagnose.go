@@ -85,6 +85,7 @@ type Diagnosis struct {
 type Need struct {
 	Kind  string `json:"kind"`
 	Where string `json:"where,omitempty"`
+	What  string `json:"what"` // in words
 }
 
 // reliable is the rate from which a condition counts as failing on demand.
@@ -191,10 +192,10 @@ func (e Evidence) risk(remoteFrom time.Duration) Risk {
 func (e Evidence) needs(declared map[string]trial.Line) (needs []Need) {
 	plan := e.Plan
 	for _, hold := range plan.Holds {
-		needs = append(needs, Need{"hold", e.Points.All[hold.Point].Where()})
+		needs = append(needs, Need{Kind: "hold", Where: e.Points.All[hold.Point].Where()})
 	}
 	for _, test := range plan.Others(e.Failure.Test) {
-		needs = append(needs, Need{"test", declared[test].String()})
+		needs = append(needs, Need{Kind: "test", Where: declared[test].String()})
 	}
 	for _, setting := range []struct {
 		kind  string

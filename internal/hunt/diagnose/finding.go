@@ -25,6 +25,14 @@ type Finding struct {
 	MarginSeconds float64        `json:"margin_seconds"`
 	Needs         []Need         `json:"needs"`
 	Story         []Step         `json:"story"`
+	// Caller is the test's own line under which it happened.
+	Caller string `json:"caller"`
+	// Shared names the state that tests share, and Changes the lines that changed it.
+	Shared  []string `json:"shared"`
+	Changes []Change `json:"changes,omitempty"`
+	// Passing and Failing are empty if no such run could be traced.
+	Passing Timeline `json:"-"`
+	Failing Timeline `json:"-"`
 
 	Condition string      `json:"condition"`
 	Control   string      `json:"control,omitempty"` // what Without ran
@@ -48,6 +56,16 @@ type Finding struct {
 	IsGuard bool          `json:"-"`
 	// FailsAlone is set if the test never passed on its own.
 	FailsAlone bool `json:"-"`
+}
+
+// Change is what one test has done to something that another uses.
+type Change struct {
+	Kind  string `json:"kind"` // variable, environment, file, directory or port
+	Name  string `json:"name"`
+	Where string `json:"where,omitempty"`
+	// IsUndone is set if the failure went away when the change was undone. Otherwise
+	// the failing test has only been seen to use the thing.
+	IsUndone bool `json:"undone"`
 }
 
 // Name returns the full name of what failed.

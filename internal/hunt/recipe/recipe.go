@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/flakelab/flakelab/internal/gotest"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
@@ -32,8 +33,10 @@ type Recipe struct {
 	Order   []string `json:"order,omitempty"`
 	Repeats int      `json:"repeats,omitempty"`
 	trial.Setting
-	Stalls []Stall `json:"stalls,omitempty"`
-	Build  Build   `json:"build,omitzero"`
+	Stalls  []Stall  `json:"stalls,omitempty"`
+	Choices []Choice `json:"choices,omitempty"`
+	Clock   *Clock   `json:"clock,omitempty"`
+	Build   Build    `json:"build,omitzero"`
 
 	Margin trial.Duration `json:"margin,omitempty"`
 	// Chance is the random statement that was blamed, by which verify notices a retry loop.
@@ -79,6 +82,29 @@ type Stall struct {
 	LastHit  int            `json:"last_hit"`
 	Until    *inject.Place  `json:"until,omitempty"`
 	For      trial.Duration `json:"for"`
+	// Test, if set, is the test whose goroutines alone are counted and held.
+	Test string `json:"in_test,omitempty"`
+}
+
+// Choice decides what Go would leave to chance, at one place or else everywhere.
+type Choice struct {
+	Kind     string        `json:"kind"` // select, map or rand
+	At       *inject.Place `json:"at,omitempty"`
+	FirstHit int           `json:"first_hit"`
+	LastHit  int           `json:"last_hit"`
+	Value    int           `json:"value"`
+	// Case is the text of the case that a select takes, which outlasts a new one.
+	Case string `json:"case,omitempty"`
+}
+
+// Clock sets the wall clock. It reaches Time when a hit of At does, or else when the
+// first test begins.
+type Clock struct {
+	Time time.Time     `json:"time"`
+	At   *inject.Place `json:"at,omitempty"`
+	Hit  int           `json:"hit,omitempty"`
+	// Lead is how long before Time the process starts.
+	Lead trial.Duration `json:"lead,omitempty"`
 }
 
 // Build holds those of the user's go test flags that can run nothing.
