@@ -34,6 +34,10 @@ type Part struct {
 	Plots   []Plot
 	Table   *Table
 	Code    []Code
+	// Comparison is shown only on a page.
+	Comparison *Comparison
+	// AsFacts gives the tags of List a column of their own on a page, as on a terminal.
+	AsFacts bool
 	// Detail parts, like all plots, are left off the terminal.
 	Detail bool
 	// TerminalOnly parts stand in for a Detail part.
@@ -52,10 +56,17 @@ type Table struct {
 	Header  []string
 	Numeric int
 	Rows    [][]string
+	// Links makes the table a page's index. It has, for each row, the index of the
+	// section to which the first cell leads.
+	Links []int
 }
 
 // Code is text whose lines and spaces matter.
-type Code struct{ Caption, Text string }
+type Code struct {
+	Caption, Text string
+	// Folded code shows only its caption on a page, until the reader opens it.
+	Folded bool
+}
 
 // Add appends parts to the section.
 func (s *Section) Add(parts ...Part) { s.Parts = append(s.Parts, parts...) }
