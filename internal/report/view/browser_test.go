@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
 	"github.com/flakelab/flakelab/internal/lab"
 	"github.com/flakelab/flakelab/internal/proc"
 	"github.com/flakelab/flakelab/internal/report/render"
@@ -66,4 +67,12 @@ func TestPagesInABrowser(t *testing.T) {
 	}
 	section := render.Section{Parts: []render.Part{{Plots: []render.Plot{tooWide}}}}
 	testkit.Contains(t, layout(t, render.Document{Sections: []render.Section{section}}), "clipped label")
+}
+
+func TestHuntPagesInABrowser(t *testing.T) {
+	oneRun := overtakenFinding()
+	oneRun.Passing = diagnose.Timeline{}
+	found := resultWith(overtakenFinding(), orderFinding(), crowdedFinding(), oneRun)
+	unbroken := resultSaying(hostileText + strings.Repeat("W", 200))
+	testkit.Equal(t, layout(t, HuntPage(found, nil), HuntPage(unbroken, nil), HuntPage(resultWith(), nil)), "layout is sound")
 }

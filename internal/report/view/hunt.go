@@ -23,10 +23,11 @@ func Hunt(r *search.Result, goFlags []string) render.Document {
 	}
 	var closing render.Section
 	if r.Unexplained > 0 {
-		closing.Add(nothingFound(r)...)
+		closing.Add(render.Part{Text: nothingFound(r), Table: triedTable(r)}, render.Part{Text: describeBound(r)})
 	}
 	closing.Add(noteList(r.Notes))
-	closing.Add(coverage(r)...)
+	closing.Add(render.Part{List: testsIn(r, search.Searched, search.Skipped, search.Partial, search.NotRun)})
+	closing.Add(render.Part{Text: describeCoverage(r)})
 	return render.Document{Sections: append(sections, closing)}
 }
 
@@ -54,13 +55,34 @@ func (list *items) addVerbatim(tag string, lines ...string) {
 }
 
 func findingSection(f *diagnose.Finding, r *search.Result, goFlags []string, first ...render.Item) render.Section {
-	list := items(first)
+	return render.Section{
+		Title: findingTitle(f),
+		Parts: []render.Part{
+			{List: slices.Concat(first, findingFacts(f, r, goFlags))},
+			{Code: []render.Code{{Text: shorten(f.Failure, failureLines)}}},
+		},
+	}
+}
+
+func findingTitle(f *diagnose.Finding) string { return f.Name() + ": " + string(f.Cause) }
+
+func findingFacts(f *diagnose.Finding, r *search.Result, goFlags []string) []render.Item {
+	var list items
 	list.addVerbatim("package", f.Package)
 	list.addVerbatim("where", f.Where, f.Source)
+	if f.Caller != f.Where {
+		list.addVerbatim("caller", f.Caller)
+	}
 	list.add("risk", describeRisk(f, r))
 	list.add("margin", describeMargin(f))
+	for _, need := range f.Needs {
+		list.add("needs", describeNeed(need))
+	}
+	for _, change := range f.Changes {
+		list.add("change", describeChange(change))
+	}
 	for i, step := range f.Story {
-		list.add(fmt.Sprint("step ", i+1), step.Goroutine+" "+step.What+" "+step.Where)
+		list.add(fmt.Sprint("step ", i+1), strings.TrimSpace(step.Goroutine+" "+step.What+" "+step.Where))
 	}
 	list.add("fails", fmt.Sprintf("%v: %s", f.With, f.Condition))
 	if f.Control != "" {
@@ -77,10 +99,29 @@ func findingSection(f *diagnose.Finding, r *search.Result, goFlags []string, fir
 		replay = slices.Concat(replay, []string{"--"}, goFlags)
 	}
 	list.addVerbatim("replay", render.CommandLine(replay...))
-	return render.Section{
-		Title: f.Name() + ": " + string(f.Cause),
-		Parts: []render.Part{{List: list}, {Code: []render.Code{{Text: shorten(f.Failure, failureLines)}}}},
+	return list
+}
+
+func describeNeed(need diagnose.Need) string {
+	text := need.Kind
+	if need.What != "" {
+		text += ": " + need.What
 	}
+	if need.Where != "" {
+		text += " (" + need.Where + ")"
+	}
+	return text
+}
+
+func describeChange(change diagnose.Change) string {
+	text := change.Kind + " " + change.Name
+	if change.Where != "" {
+		text += ", changed at " + change.Where
+	}
+	if change.IsUndone {
+		return text + "; undoing the change made the test pass"
+	}
+	return text + "; the failing test was only seen to use it"
 }
 
 func describeMargin(f *diagnose.Finding) string {
@@ -120,11 +161,20 @@ func otherTests(f *diagnose.Finding) (lines []string) {
 	return lines
 }
 
-func nothingFound(r *search.Result) []render.Part {
+func nothingFound(r *search.Result) string {
+	return fmt.Sprintf("Nothing found in %s.", render.Count(r.Unexplained, "test"))
+}
+
+func triedTable(r *search.Result) *render.Table {
 	tried := &render.Table{Header: []string{"tried", "runs"}, Numeric: 1}
 	for _, t := range r.Tried {
 		tried.Add(t.What, t.Runs)
 	}
+	return tried
+}
+
+// describeBound says what the runs have shown of the tests without a finding.
+func describeBound(r *search.Result) string {
 	subject := "It"
 	if r.Unexplained > 1 {
 		subject = "Each"
@@ -134,17 +184,22 @@ func nothingFound(r *search.Result) []render.Part {
 	if r.Swept {
 		text += fmt.Sprintf(" Stalls of up to %v were tried at all the likely ones among the %s reached.", r.MaxStall, render.Count(r.Points, "point"))
 	}
-	return []render.Part{{Text: fmt.Sprintf("Nothing found in %s.", render.Count(r.Unexplained, "test")), Table: tried}, {Text: text}}
+	return text
 }
 
-// coverage names every test that has no finding under its state, and then counts them.
-func coverage(r *search.Result) []render.Part {
+// testsIn names every test that is in one of the states, under its state.
+func testsIn(r *search.Result, states ...search.State) []render.Item {
 	var list items
-	for _, state := range []search.State{search.Searched, search.Skipped, search.Partial, search.NotRun} {
+	for _, state := range states {
 		for _, group := range groupsOf(r.Tests, state) {
 			list.add(string(state), group)
 		}
 	}
+	return list
+}
+
+// describeCoverage counts the tests in each state.
+func describeCoverage(r *search.Result) string {
 	searched := r.Count(search.Found, search.Searched)
 	summary := fmt.Sprintf("Searched %d of %s in %s (seed %d).", searched, render.Count(len(r.Tests), "test"), roughly(r.Seconds), r.Seed)
 	for _, part := range []struct {
@@ -159,7 +214,7 @@ func coverage(r *search.Result) []render.Part {
 		whole := time.Duration((r.Seconds+r.SecondsNeeded)*1.2+1) * time.Second
 		summary += fmt.Sprintf(" The rest would take about %s more: try --budget %v, or a narrower --run.", roughly(r.SecondsNeeded), trial.TwoFigures(whole))
 	}
-	return []render.Part{{List: list}, {Text: summary}}
+	return summary
 }
 
 // groupsOf returns a sentence for each package and reason among the tests in a state.
