@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,6 +18,8 @@ import (
 	"github.com/flakelab/flakelab/internal/hunt/search"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/hunt/verify"
+	"github.com/flakelab/flakelab/internal/report/render"
+	"github.com/flakelab/flakelab/internal/report/store"
 	"github.com/flakelab/flakelab/internal/report/view"
 )
 
@@ -56,7 +59,7 @@ func (h *huntFlags) parse(cmd *cobra.Command, args []string) (o hunt.Options, er
 
 func huntCommand() *cobra.Command {
 	var flags huntFlags
-	var match, shard string
+	var match, shard, page string
 	cmd := &cobra.Command{
 		Use:   "hunt [packages] [flags] [-- go test flags]",
 		Short: "Make a flaky Go test fail on demand, and name the cause",
@@ -81,14 +84,22 @@ failures; 1 if it found a failure; 3 if it found none and did not finish.`,
 					return fmt.Errorf("--match: %w", err)
 				}
 			}
+			if err := checkPage(page); err != nil {
+				return err
+			}
 			var finish func()
 			o.Search.Progress, finish = newProgress(cmd.ErrOrStderr(), "seconds")
 			result, err := hunt.Hunt(cmd.Context(), o)
 			finish()
+			if result == nil && cmd.Context().Err() != nil {
+				// The page of an earlier hunt must not pass for this one's.
+				return errors.Join(err, writePage(cmd, page, &search.Result{Interrupted: true}, nil))
+			}
 			if result == nil || err != nil && result.Count(search.NotRun) == len(result.Tests) && cmd.Context().Err() == nil {
 				return err
 			}
 			_, goFlags := atDash(cmd, args)
+			err = errors.Join(err, writePage(cmd, page, result, goFlags))
 			err = conclude(errors.Join(err, show(cmd, view.Hunt(result, goFlags), result)), result.HasUrgentFinding())
 			if err == nil && result.Count(search.Partial, search.NotRun) > 0 {
 				return errUnfinished
@@ -99,7 +110,36 @@ failures; 1 if it found a failure; 3 if it found none and did not finish.`,
 	flags.register(cmd, time.Minute)
 	cmd.Flags().StringVar(&match, "match", "", "only failures whose text matches this `regexp`")
 	cmd.Flags().StringVar(&shard, "shard", "1/1", "search part `I/N`; I from 0 or 1")
+	cmd.Flags().StringVar(&page, "html", "", "also write a page, with timelines, to this `file`")
 	return cmd
+}
+
+// checkPage refuses a path that the page could not be saved at, if one is named.
+func checkPage(path string) error {
+	if path == "" {
+		return nil
+	}
+	if err := store.CheckPage(path); err != nil {
+		return err
+	}
+	// A link or a device is written through. Any other page is first made beside its path.
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return nil
+	}
+	return checkWritable(filepath.Dir(path))
+}
+
+// writePage saves the page of a hunt, if a path is named.
+func writePage(cmd *cobra.Command, path string, result *search.Result, goFlags []string) error {
+	if path == "" {
+		return nil
+	}
+	err := store.WritePage(path, view.HuntPage(result, goFlags))
+	if err != nil && cmd.Context().Err() != nil {
+		// An interrupted command reports no other error.
+		fmt.Fprintln(cmd.ErrOrStderr(), "flakelab:", render.Printable(err.Error()))
+	}
+	return err
 }
 
 func parseShard(text string) (shard, shards int, err error) {
