@@ -2,6 +2,7 @@ package gotest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,10 +22,12 @@ import (
 
 // Tool is the go command, in one folder and with one set of flags.
 type Tool struct {
-	Dir   string
-	Env   []string
-	Flags Flags // those from GOFLAGS too
-	root  string
+	Dir               string
+	Env               []string
+	Flags             Flags // those from GOFLAGS too
+	root, moduleCache string
+	// command is the path of go, if that is not the one on PATH.
+	command string
 }
 
 // NewTool asks the go command for its settings.
@@ -36,14 +39,27 @@ func NewTool(ctx context.Context, dir string, flags Flags, env ...string) (Tool,
 	if err := flags.Refuse("run flakelab in that folder instead", "C"); err != nil {
 		return t, err
 	}
-	out, err := t.Go(ctx, "env", "GOROOT", "GOFLAGS")
+	out, err := t.Go(ctx, "env", "GOROOT", "GOMODCACHE", "GOFLAGS")
 	if err != nil {
 		return t, err
 	}
-	root, goflags, _ := strings.Cut(string(out), "\n")
+	root, rest, _ := strings.Cut(string(out), "\n")
+	moduleCache, goflags, _ := strings.Cut(rest, "\n")
 	defaults, err := ParseFlags(splitQuoted(goflags))
-	t.root, t.Flags = root, flags.Over(defaults)
+	t.root, t.moduleCache, t.Flags = root, moduleCache, flags.Over(defaults)
 	return t, err
+}
+
+// Root returns GOROOT.
+func (t Tool) Root() string { return t.root }
+
+// ModuleCache returns GOMODCACHE.
+func (t Tool) ModuleCache() string { return t.moduleCache }
+
+// WithRoot returns the same toolchain, known by another path.
+func (t Tool) WithRoot(link string) Tool {
+	t.command, t.Env = filepath.Join(link, "bin", "go"), append(slices.Clip(t.Env), "GOROOT="+link, "GOTOOLCHAIN=local")
+	return t
 }
 
 // splitQuoted splits at spaces, except in a word that is quoted as a whole.
@@ -62,7 +78,7 @@ func splitQuoted(s string) (words []string) {
 
 // Go runs the go command and returns its output.
 func (t Tool) Go(ctx context.Context, args ...string) ([]byte, error) {
-	return proc.Output(ctx, proc.Command{Args: append([]string{"go"}, args...), Dir: t.Dir, Env: t.Env})
+	return proc.Output(ctx, proc.Command{Args: append([]string{cmp.Or(t.command, "go")}, args...), Dir: t.Dir, Env: t.Env})
 }
 
 // Package is what go list says of a package.
@@ -72,9 +88,6 @@ type Package struct {
 	EmbedFiles, TestEmbedFiles, XTestEmbedFiles  []string
 	Module                                       *Module
 	Error                                        *struct{ Err string }
-	// Export is the compiled package, which List gives with "-export".
-	Export    string
-	ImportMap map[string]string
 }
 
 // Module is the module that holds a package.
@@ -91,7 +104,7 @@ func (t Tool) Find(ctx context.Context, patterns []string) ([]Package, error) {
 // List returns the packages that match. With "-deps" and "-test" first among
 // the patterns, it adds all that their tests import.
 func (t Tool) List(ctx context.Context, patterns ...string) ([]Package, error) {
-	const fields = "ImportPath,Name,Dir,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,EmbedFiles,TestEmbedFiles,XTestEmbedFiles,Module,Error,Export,ImportMap"
+	const fields = "ImportPath,Name,Dir,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,EmbedFiles,TestEmbedFiles,XTestEmbedFiles,Module,Error"
 	out, err := t.Go(ctx, slices.Concat([]string{"list", "-e", "-json=" + fields}, t.Flags.BuildArgs(), patterns)...)
 	if err != nil {
 		return nil, err

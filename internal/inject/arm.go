@@ -1,95 +1,44 @@
 package inject
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 	"unsafe"
 
 	"github.com/flakelab/flakelab/internal/inject/hook"
 )
 
-// The limits of a run's holds.
-const (
-	MaxHit   = hook.MaxHits // the last hit of a point that can be held
-	MaxHolds = hook.MaxHolds
-)
-
-// Hold keeps whichever goroutine makes the hits First to Last of Point waiting
-// until another reaches the point Until, but for at most For. If Until is
-// NoPoint, it is a plain stall of that length.
-type Hold struct {
-	Point, First, Last int
-	Until              int
-	For                time.Duration
-}
-
-// Stall returns a hold that only time ends.
-func Stall(point, first, last int, length time.Duration) Hold {
-	return Hold{Point: point, First: first, Last: last, Until: NoPoint, For: length}
-}
-
-// Probes says what the points of one run do.
-type Probes struct {
-	Holds []Hold
-	// Watch names points whose hits are counted. Those of the holds always are.
-	Watch []int
-	// Trace counts the hits of every point, and records events at those that are
-	// in a test or beside a scheduling statement.
-	Trace bool
-}
-
-func (p Probes) counted() []int {
-	points := slices.Clone(p.Watch)
-	for _, h := range p.Holds {
-		points = append(points, h.Point)
-		if h.Until != NoPoint {
-			points = append(points, h.Until)
-		}
-	}
-	return points
-}
-
-// Readings is what the probes of one run saw.
-type Readings struct {
-	Hits map[int]int // of the counted points that were reached
-	// Released is set if a hold ended because its Until was reached.
-	Released bool
-	Trace    Trace
-}
-
-// Trace is the first few events at each point, before and after a hold began.
-type Trace struct {
-	Events []Event // in order of time
-	// StartedAt holds the "path:line" of the go statement of each goroutine.
-	StartedAt map[int]string
-}
-
-// Event is one goroutine at one point.
-type Event struct {
-	Kind             EventKind
-	Goroutine, Point int
-	Time             time.Duration // since the first event
-}
-
-// EventKind says what a goroutine did at a point.
-type EventKind int
-
-// The kinds of event.
-const (
-	Reached   EventKind = hook.Reached
-	HoldBegan EventKind = hook.HoldBegan
-	HoldEnded EventKind = hook.HoldEnded
-)
-
 const hitsOffset = int64(unsafe.Sizeof(hook.Shared{}))
+
+var operationOf = map[Chance]hook.Kind{Select: hook.ReadyCases, Map: hook.MapLoop, Rand: hook.Draw}
+
+// numbering gives the hook a number for each point of one run: the statements keep
+// theirs, and the sites that are counted follow them.
+type numbering struct {
+	statements int
+	sites      []int
+}
+
+func (p *Program) numberingFor(probes Probes) numbering {
+	sites := slices.DeleteFunc(probes.counted(), func(point int) bool { return !IsSite(point) })
+	slices.Sort(sites)
+	sites = slices.Compact(sites)
+	return numbering{len(p.Points.All), sites[:min(len(sites), hook.MaxTargets)]}
+}
+
+func (n numbering) size() int { return n.statements + len(n.sites) }
+
+func (n numbering) of(point int) int32 {
+	if i := slices.Index(n.sites, point); i >= 0 {
+		return int32(n.statements + i)
+	}
+	return int32(point)
+}
 
 // Arm prepares one run of a link to the program that lies in dir. With no order,
 // the tests keep that of the source.
@@ -99,98 +48,113 @@ func (p *Program) Arm(dir string, order []string, probes Probes) error {
 			return err
 		}
 	}
-	if !probes.Trace && probes.counted() == nil {
+	if probes.State != nil {
+		if err := os.WriteFile(filepath.Join(dir, hook.StateFile), p.spell(*probes.State), 0o600); err != nil {
+			return err
+		}
+	}
+	if probes.isEmpty() {
 		return nil
-	}
-	header := hook.Header{Points: int32(len(p.Points.All)), HoldCount: int32(len(probes.Holds))}
-	for i, h := range probes.Holds {
-		header.Holds[i] = hook.Hold{Point: int32(h.Point), First: int32(h.First), Last: int32(h.Last), Until: int32(h.Until), Cap: int64(h.For)}
-	}
-	if probes.Trace {
-		header.Tracing = 1
 	}
 	file, err := os.Create(filepath.Join(dir, hook.SharedFile))
 	if err != nil {
 		return err
 	}
-	_, headerErr := file.Write(bytesOf([]hook.Header{header}))
-	_, modesErr := file.WriteAt(p.modes(probes), hitsOffset+4*int64(header.Points))
-	return errors.Join(headerErr, modesErr, file.Close())
+	numbers := p.numberingFor(probes)
+	_, headerErr := file.Write(bytesOf([]hook.Header{p.header(probes, numbers)}))
+	_, modesErr := file.WriteAt(p.modes(probes, numbers), hitsOffset+4*int64(numbers.size()))
+	return errors.Join(headerErr, modesErr, file.Truncate(hitsOffset+6*int64(numbers.size())), file.Close())
 }
 
-func (p *Program) modes(probes Probes) []byte {
-	modes := make([]byte, len(p.Points.All))
-	for _, point := range probes.counted() {
-		modes[point] = hook.Count
+func (p *Program) header(probes Probes, numbers numbering) hook.Header {
+	header := hook.Header{
+		Points: int32(numbers.size()), HoldCount: int32(len(probes.Holds)),
+		ChoiceCount: int32(len(probes.Choices)), TargetCount: int32(len(numbers.sites)), ClockPoint: NoPoint,
+		Tracing: flag(probes.Trace), SkipsIdle: flag(probes.SkipIdle), Timeless: flag(probes.Timeless), Watches: flag(probes.State != nil),
 	}
-	if !probes.Trace {
-		return modes
+	for i, h := range probes.Holds {
+		header.Holds[i] = hook.Hold{Point: numbers.of(h.Point), First: int32(h.First), Last: int32(h.Last), Until: numbers.of(h.Until), Cap: int64(h.For)}
+		header.Holds[i].StopsOvertaker = flag(h.StopsOvertaker)
+		if h.Test != "" {
+			header.Holds[i].Test = hook.Hash(h.Test)
+		}
 	}
-	for i := range p.Points.All {
-		if point := &p.Points.All[i]; modes[i] != 0 || point.Distance == Beside || point.InTest() {
-			modes[i] = hook.Record
-		} else {
+	for i, site := range numbers.sites {
+		header.Targets[i] = hook.Target{Lines: p.linesOf(site), Point: numbers.of(site)}
+	}
+	for i, c := range probes.Choices {
+		header.Choices[i] = hook.Choice{
+			Lines: p.linesOf(c.Point), Kind: operationOf[c.Kind], FirstHit: int32(c.First), LastHit: int32(c.Last), Value: int32(c.Value),
+		}
+		switch c.Kind {
+		case Rand:
+			header.RandSeed = int64(c.Value) + 1
+		case Map:
+			header.MapSeed = int64(c.Value) + 1
+		}
+	}
+	if clock := probes.Clock; clock.IsSet() {
+		header.Wall, header.WallStop = clock.Time.Add(-clock.Lead).UnixNano(), clock.Time.UnixNano()
+		header.ClockPoint, header.ClockHit = numbers.of(clock.Point), int32(clock.Hit)
+	}
+	return header
+}
+
+func flag(isSet bool) int32 {
+	if isSet {
+		return 1
+	}
+	return 0
+}
+
+func (p *Program) linesOf(point int) hook.Lines {
+	if point == NoPoint {
+		return hook.Lines{}
+	}
+	at := p.Points.At(point)
+	return hook.Lines{File: hook.Hash(filepath.Base(at.Path)), First: int32(at.Line), Last: int32(at.HeadEnd)}
+}
+
+func (p *Program) modes(probes Probes, numbers numbering) []byte {
+	modes := make([]byte, numbers.size())
+	if probes.Trace || probes.State != nil {
+		for i := range p.Points.All {
+			point := &p.Points.All[i]
 			modes[i] = hook.Count
+			if probes.Trace && (point.Distance == Beside || point.InTest()) {
+				modes[i] |= hook.Record
+			}
+			if point.isOfTestFunction() {
+				modes[i] |= hook.OfTest
+			}
+		}
+	}
+	for _, point := range probes.counted() {
+		if number := int(numbers.of(point)); number < len(modes) {
+			modes[number] |= hook.Count | hook.Record*byte(flag(probes.Trace))
 		}
 	}
 	return modes
 }
 
-// Read returns what the run that was armed in dir has recorded.
-func (p *Program) Read(dir string, probes Probes) Readings {
-	file, err := os.Open(filepath.Join(dir, hook.SharedFile))
-	if err != nil {
-		return Readings{}
+// spell writes a state probe as the hook reads it.
+func (p *Program) spell(probe StateProbe) []byte {
+	text := fmt.Appendf(nil, "%s\t%s\n", hook.WatchFor, probe.Test)
+	for _, change := range probe.Undo {
+		text = fmt.Appendf(text, "%s\t%s\t%s\n", hook.Undo, change.Kind, change.Name)
 	}
-	defer file.Close()
-	header := readAt[hook.Header](file, 0, 1)[0]
-	readings := Readings{Hits: map[int]int{}}
-	readings.Released = slices.ContainsFunc(header.Holds[:], func(h hook.Hold) bool { return h.Released != 0 })
-	if !probes.Trace {
-		for _, point := range probes.counted() {
-			if hits := readAt[int32](file, hitsOffset+4*int64(point), 1)[0]; hits > 0 {
-				readings.Hits[point] = int(hits)
+	for _, variable := range probe.Locate {
+		_, name, _ := strings.Cut(variable.Name, ".")
+		assigns := regexp.MustCompile(`^(\w+\.)?` + regexp.QuoteMeta(name) + `\b[^=(]*[^:=!<>]=[^=]`)
+		text = fmt.Appendf(text, "%s\t%s", hook.Locate, variable.Name)
+		for i := range p.Points.All {
+			if statement := p.Points.All[i].Statement; strings.Contains(statement, name) && assigns.MatchString(statement) {
+				text = fmt.Appendf(text, "\t%d", i)
 			}
 		}
-		return readings
+		text = append(text, '\n')
 	}
-	for point, hits := range readAt[int32](file, hitsOffset, len(p.Points.All)) {
-		if hits > 0 {
-			readings.Hits[point] = int(hits)
-		}
-	}
-	readings.Trace = readTrace(file, header)
-	return readings
-}
-
-var createdBy = regexp.MustCompile(`(?s)^goroutine (\d+) .*\ncreated by [^\n]*\n\t([^\n]*:\d+)`)
-
-func readTrace(file *os.File, header hook.Header) Trace {
-	var layout *hook.Shared
-	trace := Trace{StartedAt: map[int]string{}}
-	events := readAt[hook.Event](file, int64(unsafe.Offsetof(layout.Events)), int(min(header.EventCount, hook.MaxEvents)))
-	events = slices.DeleteFunc(events, func(e hook.Event) bool { return e.Kind == 0 }) // the process ended in mid-write
-	slices.SortStableFunc(events, func(a, b hook.Event) int { return cmp.Compare(a.Time, b.Time) })
-	for _, e := range events {
-		trace.Events = append(trace.Events, Event{EventKind(e.Kind), int(e.Goroutine), int(e.Point), time.Duration(e.Time - events[0].Time)})
-	}
-	stacks := readAt[[hook.StackSize]byte](file, int64(unsafe.Offsetof(layout.Stacks)), int(min(header.StackCount, hook.MaxStacks)))
-	for i := range stacks {
-		dump, _, _ := bytes.Cut(stacks[i][:], []byte{0})
-		if m := createdBy.FindSubmatch(dump); m != nil {
-			goroutine, _ := strconv.Atoi(string(m[1]))
-			trace.StartedAt[goroutine] = string(m[2])
-		}
-	}
-	return trace
-}
-
-// readAt reads values as the hook has laid them out in memory. What cannot be
-// read stays zero.
-func readAt[T any](file *os.File, offset int64, count int) []T {
-	values := make([]T, count)
-	_, _ = file.ReadAt(bytesOf(values), offset)
-	return values
+	return text
 }
 
 func bytesOf[T any](values []T) []byte {

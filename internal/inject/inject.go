@@ -1,6 +1,7 @@
 // Package inject builds test binaries that can be told in which order to run
-// their tests, where to hold a goroutine, and what to record. It works through
-// go's -overlay, adds no file to any package, and keeps every line number.
+// their tests, where to hold a goroutine, what chance and the clock do, and what to
+// record. It works through go's -overlay, adds no file to any of the user's packages,
+// and keeps every line number.
 package inject
 
 import (
@@ -9,8 +10,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,6 +40,8 @@ type Overlay struct {
 	hook     *gotest.Module // the module that the hook package is added to
 	original func(path string) string
 
+	patch   *runtimePatch // nil until the first build
+	sites   *Sites
 	points  []Point
 	replace map[string]string // by the path of a source file
 	// left has every file that was looked at, with the reason if it got no points.
@@ -47,21 +52,21 @@ type Overlay struct {
 // and original gives the path that points report.
 func NewOverlay(scratch string, module *gotest.Module, original func(path string) string) (*Overlay, error) {
 	o := &Overlay{scratch: scratch, hook: module, original: original, replace: map[string]string{}, left: map[string]string{}}
-	err := o.put(filepath.Join(module.Dir, hookFolder, "order.go"), orderSource)
+	err := o.put(o.replace, filepath.Join(module.Dir, hookFolder, "order.go"), orderSource)
 	entries, _ := hookSource.ReadDir("hook")
 	for _, entry := range entries {
 		text, _ := hookSource.ReadFile("hook/" + entry.Name())
-		err = errors.Join(err, o.put(filepath.Join(module.Dir, hookFolder, entry.Name()), text))
+		err = errors.Join(err, o.put(o.replace, filepath.Join(module.Dir, hookFolder, entry.Name()), text))
 	}
 	return o, err
 }
 
-func (o *Overlay) put(path string, text []byte) error {
+func (o *Overlay) put(replace map[string]string, path string, text []byte) error {
 	file, err := os.CreateTemp(o.scratch, "*-"+filepath.Base(path))
 	if err != nil {
 		return err
 	}
-	o.replace[path] = file.Name()
+	replace[path] = file.Name()
 	_, err = file.Write(text)
 	return errors.Join(err, file.Close())
 }
@@ -72,6 +77,8 @@ type Program struct {
 	Points Points
 	// Skipped names the files that could not be instrumented, and why.
 	Skipped []string
+	// Lacks says why it has a stock runtime. It is empty if it has the patched one.
+	Lacks string
 }
 
 // Build builds a package's tests into dir, with a point before every statement
@@ -81,16 +88,26 @@ func (o *Overlay) Build(ctx context.Context, tool gotest.Tool, p gotest.Package,
 	if err != nil {
 		return nil, err
 	}
+	if o.patch == nil {
+		o.patch, o.sites = o.newRuntimePatch(tool), &Sites{GOROOT: tool.Root(), Modules: tool.ModuleCache()}
+	}
 	for {
 		binary, err := o.build(ctx, tool, p, dir)
-		if err == nil {
+		switch {
+		case err == nil:
 			return o.program(binary, p, files), nil
-		}
-		if !o.leaveOut(files, err.Error()) {
+		case ctx.Err() != nil:
+			return nil, err
+		case o.patch.err == nil && blamesGo.MatchString(err.Error()):
+			o.patch.err = errors.New("it does not compile with this Go and these flags")
+		case !o.leaveOut(files, err.Error()):
 			return nil, err
 		}
 	}
 }
+
+// blamesGo matches an error in a package that the runtime patch changes, or in one of its names.
+var blamesGo = regexp.MustCompile(`(?m)^# (runtime|sync|time|os|net|testing|math/rand|internal/|crypto/)\S*$|runtime\.[fF]lakelab`)
 
 // addFilesOf instruments the user's source files in a test binary, and returns them.
 func (o *Overlay) addFilesOf(ctx context.Context, tool gotest.Tool, p gotest.Package) (files []string, err error) {
@@ -146,11 +163,18 @@ func (o *Overlay) add(path string, withPoints bool) error {
 	if file.edits == nil {
 		return nil
 	}
-	return o.put(path, file.edited())
+	return o.put(o.replace, path, file.edited())
 }
 
 func (o *Overlay) build(ctx context.Context, tool gotest.Tool, p gotest.Package, dir string) (gotest.Binary, error) {
-	index, _ := json.Marshal(map[string]any{"Replace": o.replace})
+	replace := maps.Clone(o.replace)
+	if o.patch.err == nil {
+		maps.Copy(replace, o.patch.replace)
+		if o.patch.link != "" {
+			tool = tool.WithRoot(o.patch.link)
+		}
+	}
+	index, _ := json.Marshal(map[string]any{"Replace": replace})
 	indexPath := filepath.Join(dir, "overlay.json")
 	if err := os.WriteFile(indexPath, index, 0o600); err != nil {
 		return gotest.Binary{}, err
@@ -172,7 +196,10 @@ func (o *Overlay) leaveOut(files []string, message string) (found bool) {
 }
 
 func (o *Overlay) program(binary gotest.Binary, p gotest.Package, files []string) *Program {
-	program := &Program{Binary: binary, Points: Points{All: slices.Clip(o.points), Module: o.original(p.Module.Dir)}}
+	program := &Program{Binary: binary, Points: Points{All: slices.Clip(o.points), Sites: o.sites, Module: o.original(p.Module.Dir)}}
+	if o.patch.err != nil {
+		program.Lacks = o.patch.err.Error()
+	}
 	for _, path := range files {
 		if why := o.left[path]; why != "" {
 			program.Skipped = append(program.Skipped, program.Points.relative(o.original(path))+": "+why)

@@ -44,7 +44,12 @@ func run(t *testing.T, p *Program, tests []string, probes Probes) (*gotest.Run, 
 	exit, err := proc.Run(t.Context(), command)
 	testkit.Must(t, err)
 	events.Close(!exit.OK())
-	return events, p.Read(dir, probes)
+	return events, p.Read(dir, probes, func(printed string) string {
+		if inside, isTrimmed := strings.CutPrefix(printed, "m/"); isTrimmed {
+			return filepath.Join(p.Points.Module, inside)
+		}
+		return filepath.FromSlash(printed)
+	})
 }
 
 func holding(hold Hold) Probes { return Probes{Holds: []Hold{hold}} }

@@ -28,7 +28,7 @@ func (f *sourceFile) addPoints(hookPath, reportedPath string, firstID int) []Poi
 			in.declaration(decl)
 		}
 	}
-	if in.points != nil {
+	if hasVariables := f.registerVariables(); hasVariables || in.points != nil {
 		f.insert(f.syntax.Name.End(), fmt.Sprintf("; import %s %q", hookName, hookPath))
 	}
 	return in.points
@@ -72,11 +72,13 @@ func (in *instrumenter) declaration(decl ast.Decl) {
 	}
 }
 
+const packageLevel = "(package level)"
+
 func nameOf(decl ast.Decl) string {
 	fn, isFunction := decl.(*ast.FuncDecl)
 	switch {
 	case !isFunction:
-		return "(package level)"
+		return packageLevel
 	case fn.Recv.NumFields() == 0:
 		return fn.Name.Name
 	}
@@ -94,11 +96,12 @@ func (in *instrumenter) statements(list []ast.Stmt, around []ast.Node, previous 
 			continue
 		}
 		p := Point{Statement: in.firstLine(stmt), Traits: traitsOf(stmt), EndLine: in.line(stmt.End()), Guard: in.enclosing(around)}
+		p.HeadEnd, p.Cases, p.Previous = in.line(headEnd(stmt)), in.casesOf(stmt), p.Guard
 		if isTestFile(in.path) {
 			p.Traits |= assertionTraits(stmt)
 		}
 		if before != nil {
-			p.After = in.firstLine(before)
+			p.After, p.Previous = in.firstLine(before), in.ids[before]
 			if p.Traits&Fails != 0 && canReturn(before) {
 				p.Guard = in.ids[before]
 			}
@@ -115,6 +118,39 @@ func (in *instrumenter) enclosing(around []ast.Node) int {
 		}
 	}
 	return NoPoint
+}
+
+// headEnd returns where the first block inside a statement begins, or else its end.
+func headEnd(stmt ast.Stmt) token.Pos {
+	for n := range ast.Preorder(stmt) {
+		if block, isBlock := n.(*ast.BlockStmt); isBlock {
+			return block.Lbrace
+		}
+	}
+	return stmt.End()
+}
+
+// casesOf numbers those of a select as the compiler does: the sends, and then the
+// receives from the last to the first.
+func (in *instrumenter) casesOf(stmt ast.Stmt) (cases []string) {
+	if labelled, ok := stmt.(*ast.LabeledStmt); ok {
+		stmt = labelled.Stmt
+	}
+	selection, isSelect := stmt.(*ast.SelectStmt)
+	if !isSelect {
+		return nil
+	}
+	var receives []string
+	for _, clause := range selection.Body.List {
+		switch comm := clause.(*ast.CommClause).Comm; comm.(type) {
+		case nil:
+		case *ast.SendStmt:
+			cases = append(cases, in.firstLine(comm))
+		default:
+			receives = slices.Insert(receives, 0, in.firstLine(comm))
+		}
+	}
+	return append(cases, receives...)
 }
 
 func canReturn(stmt ast.Stmt) (found bool) {
@@ -137,7 +173,7 @@ func (in *instrumenter) atEnd(signature *ast.FuncType, body *ast.BlockStmt) {
 		_, ok := s.(*ast.DeferStmt)
 		return ok
 	})
-	p := Point{Statement: "}", EndLine: in.line(body.Rbrace), Guard: NoPoint}
+	p := Point{Statement: "}", EndLine: in.line(body.Rbrace), HeadEnd: in.line(body.Rbrace), Guard: NoPoint, Previous: NoPoint}
 	if defers {
 		last := body.List[len(body.List)-1]
 		p.After = in.firstLine(last)

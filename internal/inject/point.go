@@ -16,17 +16,41 @@ const NoPoint = -1
 type Point struct {
 	Path          string // in the user's checkout
 	Line, EndLine int
-	Function      string
-	Statement     string // its first line
-	After         string // the statement before it
-	Traits        Trait
-	Distance      Distance
+	// HeadEnd is the last line before any block inside the statement.
+	HeadEnd int
+	// Library is the file of a site in one, after the path of its package.
+	Library   string
+	Function  string
+	Statement string // its first line
+	After     string // the statement before it
+	Traits    Trait
+	Distance  Distance
 	// Guard is the point of the statement that decides whether this one is reached.
 	Guard int
+	// Previous is the point of the statement before it, or else of the one around it.
+	Previous int
+	// Cases has those of a select, by the numbers that a Choice uses.
+	Cases []string
 }
 
 // Where returns "file:line", relative to the working directory.
-func (p Point) Where() string { return fmt.Sprintf("%s:%d", gotest.Shown(p.Path), p.Line) }
+func (p Point) Where() string {
+	if p.Library != "" {
+		return fmt.Sprintf("%s:%d", p.Library, p.Line)
+	}
+	return fmt.Sprintf("%s:%d", gotest.Shown(p.Path), p.Line)
+}
+
+// isOfTestFunction tells a test's own lines from those of its helpers. The specs of some
+// libraries are the values of package variables.
+func (p Point) isOfTestFunction() bool {
+	if !p.InTest() {
+		return false
+	}
+	name := p.Function[strings.LastIndexByte(p.Function, '.')+1:]
+	isTest := strings.HasPrefix(name, "Test") || strings.HasPrefix(name, "Fuzz") || strings.HasPrefix(name, "Example")
+	return isTest && name != "TestMain" || name == packageLevel
+}
 
 // InTest reports whether the point is in a test file.
 func (p Point) InTest() bool { return isTestFile(p.Path) }
@@ -47,8 +71,17 @@ type Place struct {
 
 // Points holds the points of a test binary, by number.
 type Points struct {
-	All    []Point
+	All    []Point // the statements
+	Sites  *Sites
 	Module string // the folder of the module under test
+}
+
+// At returns a statement or a site.
+func (ps Points) At(point int) *Point {
+	if IsSite(point) {
+		return ps.Sites.at(point)
+	}
+	return &ps.All[point]
 }
 
 func (ps Points) relative(path string) string {
@@ -60,8 +93,11 @@ func (ps Points) relative(path string) string {
 
 // PlaceOf returns the place of a point, ready to be stored.
 func (ps Points) PlaceOf(point int) Place {
-	p := ps.All[point]
+	p := ps.At(point)
 	place := Place{File: ps.relative(p.Path), Function: p.Function, Statement: p.Statement, After: p.After, Line: p.Line}
+	if p.Library != "" {
+		place.File, place.Library = p.Library, true
+	}
 	for _, i := range ps.InFunctionOf(place) {
 		if other := ps.All[i]; i < point && other.Statement == p.Statement && other.After == p.After {
 			place.Occurrence++
@@ -91,6 +127,9 @@ func (ps Points) Find(place Place) (point int, found bool) {
 	}
 	if len(same) == 1 && place.Occurrence == 0 {
 		return same[0], true
+	}
+	if ps.Sites != nil {
+		return ps.Sites.find(place, filepath.Join(ps.Module, place.File))
 	}
 	return NoPoint, false
 }

@@ -15,17 +15,15 @@ type Trait int
 // The traits.
 const (
 	Concurrency Trait = 1 << iota // goroutines, channels, locks, atomics
-	ReadsClock
-	ShortTimer // a sleep or time-out that is not plainly a second or more
-	LongTimer
-	Chance // a random number, or the keys of a map
-	Ranges // perhaps over a map
-	Blocks // a receive or a select, which a timer's channel may end
-	Fails  // fails the test whenever it is reached, as t.Error does
-	Checks // fails the test or not, as assert.Equal does
+	UsesTime                      // a clock, a sleep or a time-out
+	Fails                         // fails the test whenever it is reached, as t.Error does
+	Checks                        // fails the test or not, as assert.Equal does
 
-	scheduling = Concurrency | ReadsClock | ShortTimer | LongTimer
+	scheduling = Concurrency | UsesTime
 )
+
+// IsScheduling reports whether a statement seems to involve goroutines or time.
+func (t Trait) IsScheduling() bool { return t&scheduling != 0 }
 
 // Distance is how far a point is from anything that involves the scheduler.
 type Distance int
@@ -39,18 +37,17 @@ const (
 
 var (
 	syncMethods = strings.Fields("Lock Unlock RLock RUnlock TryLock Wait Done Go Do Signal Broadcast Load Store LoadOrStore Swap CompareAndSwap Gosched Parallel Acquire Release")
-	timerCalls  = strings.Fields("time.Sleep time.After time.AfterFunc time.NewTimer time.NewTicker time.Tick context.WithTimeout context.WithDeadline")
+	timerCalls  = strings.Fields("time.Now time.Since time.Until time.Sleep time.After time.AfterFunc time.NewTimer time.NewTicker time.Tick context.WithTimeout context.WithDeadline")
 	timerPrefix = strings.Fields("Eventually Never SetDeadline SetReadDeadline SetWriteDeadline")
 )
 
 // traitsOf looks at a statement without the blocks and functions inside it,
 // which have points of their own.
 func traitsOf(stmt ast.Stmt) (traits Trait) {
-	long := false
 	ast.Inspect(stmt, func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.SelectStmt:
-			traits |= Concurrency | Blocks
+			traits |= Concurrency
 			for _, clause := range n.Body.List {
 				if comm := clause.(*ast.CommClause).Comm; comm != nil {
 					traits |= traitsOf(comm)
@@ -60,24 +57,18 @@ func traitsOf(stmt ast.Stmt) (traits Trait) {
 			traits |= Concurrency
 		case *ast.UnaryExpr:
 			if n.Op == token.ARROW {
-				traits |= Concurrency | Blocks
+				traits |= Concurrency
 			}
-		case *ast.RangeStmt:
-			traits |= Ranges
 		case *ast.Ident:
 			if n.Name == "close" {
 				traits |= Concurrency
 			}
 		case *ast.SelectorExpr:
 			traits |= selectorTraits(n)
-			long = long || slices.Contains([]string{"Second", "Minute", "Hour"}, n.Sel.Name)
 		}
 		_, isBlock := n.(*ast.BlockStmt)
 		return !isBlock
 	})
-	if long && traits&ShortTimer != 0 {
-		traits = traits&^ShortTimer | LongTimer
-	}
 	return traits
 }
 
@@ -89,13 +80,8 @@ func selectorTraits(s *ast.SelectorExpr) Trait {
 	switch {
 	case qualifier == "atomic" || slices.Contains(syncMethods, name):
 		return Concurrency
-	case qualifier == "time" && (name == "Now" || name == "Since" || name == "Until"):
-		return ReadsClock
 	case slices.Contains(timerCalls, qualifier+"."+name) || slices.ContainsFunc(timerPrefix, func(p string) bool { return strings.HasPrefix(name, p) }):
-		return ShortTimer
-	case strings.HasSuffix(qualifier, "rand") || qualifier == "uuid" || name == "MapKeys" || name == "MapRange" ||
-		qualifier == "maps" && (name == "Keys" || name == "Values" || name == "All"):
-		return Chance
+		return UsesTime
 	}
 	return 0
 }

@@ -82,6 +82,14 @@ type observations struct {
 	followed     map[string]int
 	natural      trial.Count
 	seenUnheld   bool
+	// seenOnRealClock is set once it has failed with no time skipped. Until then it is
+	// only a lead.
+	seenOnRealClock bool
+	// seenOnTodaysClock is the same for a clock that is not set.
+	seenOnTodaysClock bool
+	// keepsRealClock is set once an explanation has not held there.
+	keepsRealClock                 bool
+	hasTriedChoices, hasSoughtSeed bool
 	// seenAlone is set once it has failed with no other run under way.
 	seenAlone bool
 	// isScreened is set once it has been checked against plain go test.
@@ -121,7 +129,7 @@ func (c *Case) UnrepeatedHangs() int { return c.hang.unrepeated }
 
 // IsSettled reports whether no other failed run could give a better explanation.
 func (c *Case) IsSettled() bool {
-	return c.hang.isUnwanted || len(c.explanations) > 0 && c.explanations[0].rank <= afterOtherTests
+	return c.hang.isUnwanted || len(c.explanations) > 0 && c.explanations[0].rank <= byChoiceOrClock
 }
 
 // Wants reports whether following a failed run could improve the diagnosis.
@@ -139,8 +147,7 @@ func (c *Case) Wants(s FailedRun) bool {
 
 // kindOf is equal for plans that provoke a test in the same way.
 func kindOf(p trial.Plan) string {
-	p.BeforeSecond = min(p.BeforeSecond, 1)
-	return fmt.Sprint(len(p.Tests) > 1, p.Repeats > 1, p.Instrumented, p.Setting)
+	return fmt.Sprint(len(p.Tests) > 1, p.Repeats > 1, p.Instrumented, p.Setting, p.Choices != nil, p.Clock.IsSet())
 }
 
 // FailedRunsAtOnce returns how many failed runs Follow should be given. Once a margin is
@@ -211,7 +218,9 @@ func (x *experiment) follow(s FailedRun) {
 	if s.Kind == trial.Hang && !x.confirmHang(s, plan) || x.screenRepeats(s) {
 		return
 	}
-	x.seenUnheld = x.seenUnheld || plan.Holds == nil
+	x.noteClockOf(plan)
+	x.seenUnheld = x.seenUnheld || !plan.IsSteered() && !plan.SkipIdle
+	plan.SkipIdle = plan.SkipIdle && !x.keepsRealClock
 	x.seenAlone = x.seenAlone || !s.Overlapped
 
 	switch {
@@ -223,6 +232,12 @@ func (x *experiment) follow(s FailedRun) {
 	case x.canOutrank(plan):
 		x.followProvoked(plan, s.Hits)
 	}
+}
+
+// noteClockOf is given each plan that has failed.
+func (o *observations) noteClockOf(plan trial.Plan) {
+	o.seenOnRealClock = o.seenOnRealClock || !plan.SkipIdle
+	o.seenOnTodaysClock = o.seenOnTodaysClock || !plan.Clock.IsSet()
 }
 
 func (x *experiment) followProvoked(seen trial.Plan, hits int) {
@@ -264,8 +279,14 @@ func (c *Case) undisturbed(plan trial.Plan) trial.Plan {
 	if len(plan.Tests) == 1 {
 		alone.Tests = plan.Tests
 	}
-	alone.Instrumented = plan.Instrumented
+	alone.Instrumented, alone.SkipIdle = plan.Instrumented, plan.SkipIdle
 	return alone
+}
+
+// quick returns a plan with its idle time skipped, unless that has misled this case.
+func (c *Case) quick(plan trial.Plan) trial.Plan {
+	plan.Instrumented, plan.SkipIdle = true, !c.keepsRealClock
+	return plan
 }
 
 func (c *Case) note(format string, args ...any) {

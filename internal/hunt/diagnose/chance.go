@@ -1,51 +1,238 @@
 package diagnose
 
 import (
+	"cmp"
 	"maps"
-	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/inject"
 )
 
-// sourceOfChance returns a reached statement that is random by design, or
-// inject.NoPoint. If the test also has goroutines or timers, the rate must not depend
-// on having a second CPU, and must be too high for a slip of the scheduler.
-func (x *experiment) sourceOfChance(e Evidence) int {
-	if len(e.Undisturbed.Hits) == 0 {
-		return inject.NoPoint
+// Chance is blamed only if one choice brings the failure every time, and another
+// choice of the same kind, its contrary, never does.
+
+// valuesOf returns how many values of a choice are worth trying first.
+func valuesOf(kind inject.Chance) int {
+	if kind == inject.Select {
+		return 4
 	}
-	e.Points = x.Pool.Points()
-	// What runs at start-up is the same for every test.
-	startUp := x.try(trial.Plan{Instrumented: true, Probes: inject.Probes{Trace: true}}).Hits
-	reached := slices.DeleteFunc(slices.Sorted(maps.Keys(e.Undisturbed.Hits)), func(point int) bool {
-		return e.Undisturbed.Hits[point] <= startUp[point] && e.Points.All[point].Traits&inject.Chance == 0
+	return inject.MapOffsets + 4
+}
+
+// contraries has the value of the contrary for each kind that a plan chooses.
+type contraries map[inject.Chance]int
+
+func withValue(plan trial.Plan, kind inject.Chance, value int) trial.Plan {
+	return plan.With(func(p *trial.Plan) {
+		for i := range p.Choices {
+			if p.Choices[i].Kind == kind {
+				p.Choices[i].Value = value
+			}
+		}
 	})
-	sources := slices.DeleteFunc(slices.Clone(reached), func(point int) bool { return e.Points.All[point].Traits&inject.Chance == 0 })
-	sources = append(sources, x.Pool.MapLoops(x.ctx, reached)...)
-	if len(sources) == 0 {
-		return inject.NoPoint
+}
+
+func withoutChoices(plan trial.Plan, kind inject.Chance) trial.Plan {
+	return plan.With(func(p *trial.Plan) {
+		if p.Choices = slices.DeleteFunc(p.Choices, func(c inject.Choice) bool { return c.Kind == kind }); len(p.Choices) == 0 {
+			p.Choices = nil
+		}
+	})
+}
+
+func choiceIn(plan trial.Plan, kind inject.Chance) (inject.Choice, bool) {
+	i := slices.IndexFunc(plan.Choices, func(c inject.Choice) bool { return c.Kind == kind })
+	if i < 0 {
+		return inject.Choice{}, false
 	}
-	if e.traitsReached()&(inject.Concurrency|inject.ShortTimer) != 0 {
-		oneCPU := e.Plan.With(func(p *trial.Plan) { p.GOMAXPROCS = 1 })
-		rate := min(e.With.Rate(), reliable)
-		if x.natural.Rate() < 0.01 || !likelier(rate/4, rate, x.fails(oneCPU)) {
-			return inject.NoPoint
+	return plan.Choices[i], true
+}
+
+// sourcesIn returns those that runs of a plan meet: in the product, in the tests, and
+// then in libraries.
+func (x *experiment) sourcesIn(plan trial.Plan) []inject.Source {
+	met := map[inject.Source]int{}
+	for _, r := range x.tryAll(slices.Repeat([]trial.Plan{plan.Traced()}, 2)) {
+		maps.Copy(met, r.Trace.Sources)
+	}
+	points := x.Pool.Points()
+	distance := func(s inject.Source) int {
+		switch p := points.At(s.Point); {
+		case p.Library != "":
+			return 2
+		case p.InTest():
+			return 1
+		default:
+			return 0
+		}
+	}
+	return slices.SortedFunc(maps.Keys(met), func(a, b inject.Source) int {
+		return cmp.Or(distance(a)-distance(b), a.Point-b.Point, cmp.Compare(a.Kind, b.Kind))
+	})
+}
+
+// openChances returns the kinds among some sources that a plan does not choose yet.
+func openChances(plan trial.Plan, sources []inject.Source) []inject.Chance {
+	return slices.DeleteFunc(slices.Clone(inject.Chances), func(kind inject.Chance) bool {
+		_, isChosen := choiceIn(plan, kind)
+		return isChosen || !slices.ContainsFunc(sources, func(s inject.Source) bool { return s.Kind == kind })
+	})
+}
+
+// tryChoices looks for choices under which a plan that fails at times always does, and
+// explains that. It tries seeds for about as long as it is given.
+func (x *experiment) tryChoices(plan trial.Plan, forSeeds time.Duration) (found bool) {
+	if plan.Race || plan.Load.Kind != "" || !x.isControlled() || x.isHurried(plan) {
+		return false
+	}
+	plan = x.quick(plan)
+	kinds := openChances(plan, x.sourcesIn(plan))
+	var candidates []trial.Plan
+	for _, kind := range kinds {
+		for value := range valuesOf(kind) {
+			candidates = append(candidates, plan.Choosing(value, kind))
+		}
+	}
+	for value := 0; len(kinds) > 1 && value < valuesOf(inject.Map); value++ {
+		candidates = append(candidates, plan.Choosing(value, kinds...))
+	}
+	// A large map has more orders than a small one has offsets, so its seeds count too.
+	if seeded := slices.DeleteFunc(kinds, func(kind inject.Chance) bool { return kind == inject.Select }); len(seeded) > 0 {
+		const mostSeeds = 5000
+		for seed := range x.affordable(plan, forSeeds, 0, mostSeeds) {
+			candidates = append(candidates, plan.Choosing(valuesOf(inject.Rand)+seed, seeded...))
 		}
 	}
 
-	// The product comes before the test, whose own loops over maps are mostly tables
-	// of cases, and the package under test before others.
-	folder := filepath.Dir(x.Pool.Declared[x.failure.Test].Path)
-	distance := func(point int) (d int) {
-		if e.Points.All[point].InTest() {
-			d += 2
+	falseLeadsLeft := 6
+	for group := range slices.Chunk(candidates, 2*x.Pool.Machine.CPUs) {
+		for i, r := range x.tryAll(group) {
+			if !r.failed {
+				continue
+			}
+			if isReliable, _ := x.measureReliability(group[i]); isReliable {
+				return x.explain(group[i], reliable)
+			}
+			falseLeadsLeft--
 		}
-		if filepath.Dir(e.Points.All[point].Path) != folder {
-			d++
+		if falseLeadsLeft <= 0 || x.isHurried(plan) {
+			break
 		}
-		return d
 	}
-	return slices.MinFunc(sources, func(a, b int) int { return distance(a) - distance(b) })
+	return false
+}
+
+// findValue returns a value with which a plan fails reliably, or else passes so.
+func (x *experiment) findValue(plan trial.Plan, kind inject.Chance, shouldFail bool) (value int, found bool) {
+	const mostFalseLeads = 3
+	falseLeads := 0
+	for value := 0; value < valuesOf(kind) && falseLeads < mostFalseLeads && !x.isHurried(plan); value++ {
+		changed := withValue(plan, kind, value)
+		isAsWanted := func() bool { return x.try(changed).failed == shouldFail }
+		if !isAsWanted() {
+			continue
+		}
+		if likelier(0.5, 0.98, isAsWanted) && x.err == nil {
+			return value, true
+		}
+		falseLeads++
+	}
+	return 0, false
+}
+
+// addDecisiveChoices is for a plan that fails often enough as it is, but might not
+// under one outcome of a select, a map or a draw in the user's code.
+func (x *experiment) addDecisiveChoices(plan trial.Plan) trial.Plan {
+	if !x.isControlled() || x.isHurried(plan) {
+		return plan
+	}
+	own := slices.DeleteFunc(x.sourcesIn(plan), func(s inject.Source) bool { return x.Pool.Points().At(s.Point).Library != "" })
+	for _, kind := range openChances(plan, own) {
+		chosen := plan.Choosing(0, kind)
+		if _, canPass := x.findValue(chosen, kind, false); canPass {
+			if value, canFail := x.findValue(chosen, kind, true); canFail {
+				plan = withValue(chosen, kind, value)
+			}
+		}
+	}
+	return plan
+}
+
+// simplifyChoices drops those that have no contrary, and finds the lines of the others.
+func (x *experiment) simplifyChoices(plan trial.Plan, rate float64) (trial.Plan, contraries) {
+	found := contraries{}
+	for _, kind := range inject.Chances {
+		choice, isChosen := choiceIn(plan, kind)
+		if !isChosen {
+			continue
+		}
+		if contrary, exists := x.findValue(plan, kind, false); exists {
+			found[kind] = contrary
+			plan = x.narrowChoice(plan, choice, contrary)
+		} else if unchosen := withoutChoices(plan, kind); x.stillFails(unchosen, rate) {
+			plan = unchosen
+		}
+	}
+	return plan, found
+}
+
+// narrowChoice leaves all but the sources that decide the failure to chance.
+func (x *experiment) narrowChoice(plan trial.Plan, choice inject.Choice, contrary int) trial.Plan {
+	const mostSources = 16
+	others := withoutChoices(plan, choice.Kind)
+	only := func(sources []inject.Source) trial.Plan {
+		return others.With(func(p *trial.Plan) {
+			for _, choice.Source = range sources {
+				p.Choices = append(p.Choices, choice)
+			}
+		})
+	}
+	decide := func(sources []inject.Source) bool {
+		failing := only(sources)
+		passing := withValue(failing, choice.Kind, contrary)
+		passes := func() bool { return !x.try(passing).failed }
+		return !x.isHurried(plan) && x.try(failing).failed && passes() && likelier(0.5, 0.98, x.fails(failing)) && likelier(0.5, 0.98, passes)
+	}
+	sources := slices.DeleteFunc(x.sourcesIn(plan), func(s inject.Source) bool { return s.Kind != choice.Kind })
+	for i := range min(len(sources), mostSources) {
+		if decide(sources[i : i+1]) {
+			return only(sources[i : i+1])
+		}
+	}
+	room := inject.MaxChoices - len(others.Choices) - len(inject.Chances)
+	if sources = sources[:min(len(sources), max(room, 0))]; len(sources) > 1 && decide(sources) {
+		return only(fewest(sources, decide))
+	}
+	return plan
+}
+
+// The most outcomes of chance that a failure may need in a row. Beyond the first
+// number it is remote, and beyond the second it is one that only we can bring about.
+const likelyOutcomes, possibleOutcomes = 4, 16
+
+// outcomesNeeded returns how many selects or loops must go one way. It is zero if the
+// failure also comes when they are left to chance.
+func (x *experiment) outcomesNeeded(plan trial.Plan) (trial.Plan, int) {
+	unchosen := withoutChoices(withoutChoices(plan, inject.Select), inject.Map)
+	if unchosen.Key() == plan.Key() || x.natural.Failures > 0 || x.seenUnheld {
+		return plan, 0
+	}
+	if count, _ := x.sample(unchosen, x.affordable(unchosen, time.Second, 10, 200), hasFailed); count.Failures > 0 {
+		return plan, 0
+	}
+	for i, choice := range plan.Choices {
+		if choice.Kind == inject.Rand || x.try(plan).Decided <= likelyOutcomes {
+			continue
+		}
+		failsWithHits := func(first, last int) bool {
+			fewer := plan.With(func(p *trial.Plan) { p.Choices[i].First, p.Choices[i].Last = first, last })
+			return !x.isHurried(plan) && x.stillFails(fewer, reliable)
+		}
+		last := least(1, choice.Last, func(last int) bool { return failsWithHits(1, last) })
+		length := least(1, last, func(length int) bool { return failsWithHits(last-length+1, last) })
+		plan = plan.With(func(p *trial.Plan) { p.Choices[i].First, p.Choices[i].Last = last-length+1, last })
+	}
+	return plan, x.try(withoutChoices(plan, inject.Rand)).Decided
 }

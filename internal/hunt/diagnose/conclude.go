@@ -2,11 +2,11 @@ package diagnose
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/trial"
-	"github.com/flakelab/flakelab/internal/inject"
 )
 
 // Conclude confirms the best explanation on fresh runs, and sets the Finding. If
@@ -40,6 +40,10 @@ func (x *experiment) conclude() (_ Evidence, _ logLines, isFinding bool) {
 	if evidence, lines, isConfirmed := x.confirmBest(); isConfirmed {
 		return evidence, lines, true
 	}
+	x.seekSeed()
+	if evidence, lines, isConfirmed := x.confirmBest(); isConfirmed {
+		return evidence, lines, true
+	}
 	if len(x.weakPlans) == 0 || x.err != nil {
 		return Evidence{}, logLines{}, false
 	}
@@ -61,11 +65,15 @@ func (x *experiment) confirmBest() (_ Evidence, _ logLines, isConfirmed bool) {
 }
 
 func (x *experiment) confirmExplanation(e explanation) (_ Evidence, _ logLines, isConfirmed bool) {
-	evidence := Evidence{Plan: e.plan, Control: x.controlFor(e), Margin: e.margin, SetUp: e.setUp, Chance: inject.NoPoint}
-	evidence.AtFixedRepeat = e.rank == atFixedRepeat
-	if e.plan.Holds != nil && e.plan.BeforeSecond == 0 {
-		evidence.Plan, evidence.Held = x.orderingFor(e)
+	evidence := Evidence{
+		Plan: e.plan, Margin: e.margin, SetUp: e.setUp, HoldsNeeded: len(e.plan.Holds), Outcomes: e.outcomes,
+		AtFixedRepeat: e.rank == atFixedRepeat, HasSeveralChanges: e.isRough && changesIn(e.plan) > 1,
 	}
+	if e.plan.Holds != nil {
+		x.findOrdering(e, &evidence)
+		evidence.NeedsTime = x.needsTime(e.plan, e.rate)
+	}
+	evidence.Control = x.controlFor(e, evidence.Plan)
 	lines := x.confirm(&evidence, e.plan, e.rate)
 	switch {
 	case x.failure.Kind == trial.Race:
@@ -75,23 +83,46 @@ func (x *experiment) confirmExplanation(e explanation) (_ Evidence, _ logLines, 
 	default:
 		isConfirmed = evidence.With.Exceeds(evidence.Without)
 	}
-	if isConfirmed {
-		evidence.Undisturbed = x.traceUndisturbed(e.plan)
+	if !isConfirmed {
+		x.keepsRealClock = x.keepsRealClock || e.plan.SkipIdle && evidence.With.Rate() < e.rate/2
+		return evidence, lines, false
 	}
-	return evidence, lines, isConfirmed
+	x.addTraces(&evidence)
+	if !e.plan.IsSteered() && (len(e.plan.Tests) > 1 || evidence.AtFixedRepeat || e.setUp != nil) && x.failure.Kind != trial.Race {
+		x.ifTimeAllows(func() { evidence.Undone, evidence.Used = x.findChanges(evidence) })
+	}
+	return evidence, lines, true
 }
 
-// controlFor returns the plan without its outermost disturbance. All else stays,
-// so that what we change for every run cannot take the blame.
-func (x *experiment) controlFor(e explanation) trial.Plan {
-	return e.plan.With(func(p *trial.Plan) {
+// ifTimeAllows is for what adds to a finding, which the end of the time must not cost us.
+func (x *experiment) ifTimeAllows(extra func()) {
+	if x.err != nil {
+		return
+	}
+	if extra(); errors.Is(x.err, context.DeadlineExceeded) {
+		x.err = nil
+	}
+}
+
+// controlFor returns the recipe's plan without its outermost disturbance. All else
+// stays, so that what we change for every run cannot take the blame.
+func (x *experiment) controlFor(e explanation, plan trial.Plan) trial.Plan {
+	for _, choice := range plan.Choices {
+		if contrary, exists := e.contraries[choice.Kind]; exists {
+			return withValue(plan, choice.Kind, contrary)
+		}
+	}
+	if plan.Clock.IsSet() {
+		return atOrdinaryTime(plan)
+	}
+	return plan.With(func(p *trial.Plan) {
 		switch {
 		case e.setUp != nil:
 			p.Tests, p.Instrumented = append(slices.Clip(e.setUp), x.failure.Test), x.buildPoints()
 		case x.failure.Kind == trial.Race:
 			p.Race = false
 		case !p.IsUndisturbed():
-			p.Setting, p.Holds = trial.Setting{}, nil
+			p.Setting, p.Holds, p.Choices = trial.Setting{}, nil, nil
 		case len(p.Tests) > 1:
 			p.Tests = []string{x.failure.Test}
 		default:
@@ -100,10 +131,11 @@ func (x *experiment) controlFor(e explanation) trial.Plan {
 	})
 }
 
-// confirm runs the plan and its control in turn. The number of runs is fixed
+// confirm runs the plan and its control in turn, on the real clock. The number of runs is fixed
 // beforehand, since a rate found by searching is biased upward. The plan takes about
 // as long as the one called like.
 func (x *experiment) confirm(e *Evidence, like trial.Plan, expectedRate float64) (lines logLines) {
+	like, e.Plan, e.Control.SkipIdle = like.OnRealClock(), e.Plan.OnRealClock(), e.IsOnTime
 	least, most := 10, 20
 	if x.costOf(like) > time.Second || x.isHurried(like) {
 		least = 5
@@ -129,57 +161,35 @@ func (x *experiment) confirm(e *Evidence, like trial.Plan, expectedRate float64)
 	return lines
 }
 
-// orderingFor traces a failing run, and turns the stall into a hold that ends when
-// another goroutine has got ahead. That fails on a machine of any speed.
-func (x *experiment) orderingFor(e explanation) (trial.Plan, trial.Outcome) {
-	// A stall just over the margin leaves out what the failure does not need.
-	brief := e.plan.StalledInAll(min(max(e.width()*3/2, 2*time.Millisecond), e.plan.TimeHeld()))
-	var held result
-	for _, plan := range []trial.Plan{brief, brief, e.plan, e.plan} {
-		plan.Trace = true
-		r := x.try(plan)
-		// On a busy machine the test can fail before the hold has begun.
-		began, others := duringHold(r.Trace)
-		if r.failed && began.Kind == inject.HoldBegan {
-			held = r
+// addTraces adds the runs that the story and the timelines are read from.
+func (x *experiment) addTraces(e *Evidence) {
+	passes := func(r result) bool { return r.OK() }
+	alone := x.undisturbed(e.Plan)
+	x.ifTimeAllows(func() {
+		neverPasses := x.natural.Runs > 0 && x.natural.Passes() == 0
+		e.Undisturbed, _ = x.traceUntil(alone, func(r result) bool { return r.OK() || neverPasses })
+		e.Passing = e.Undisturbed
+		if e.Plan.Race || e.Plan.Load.Kind != "" {
+			return
 		}
-		if held.failed && (len(others) > 0 || x.isHurried(plan)) {
-			break
+		if e.Control.IsSteered() || len(e.Control.Tests) > 1 {
+			e.Passing, _ = x.traceUntil(e.Control, passes)
 		}
-	}
-	hold := e.plan.Holds[0]
-	if !held.failed || len(e.plan.Holds) > 1 || hold.First < hold.Last || e.rate < reliable {
-		return e.plan, held.Outcome
-	}
-	const tries = 3
-	candidates := overtakings(held.Outcome, x.Pool.Points(), x.Failure())
-	for _, until := range candidates[:min(len(candidates), tries)] {
-		ordered := e.plan.With(func(p *trial.Plan) {
-			p.Holds[0].Until, p.Holds[0].For = until, trial.TwoFigures(min(max(x.MaxStall, 3*e.margin), trial.LongestStall))
-		})
-		if x.isHurried(e.plan) {
-			break
+		if e.Failing.Trace.Events == nil && !e.IsOnTime {
+			if traced, hasFailed := x.traceUntil(e.Plan, func(r result) bool { return r.failed }); hasFailed {
+				e.Failing = traced
+			}
 		}
-		// Only a point that really ends the hold explains anything.
-		isInVain := func(r result) bool { return !r.failed || !r.Released && r.Wall >= ordered.LongestHold() }
-		if !slices.ContainsFunc(x.tryAll(slices.Repeat([]trial.Plan{ordered}, 4)), isInVain) {
-			return ordered, held.Outcome
-		}
-	}
-	return e.plan, held.Outcome
+	})
 }
 
-// traceUndisturbed returns a traced run of the test alone, a passing one if it can.
-func (x *experiment) traceUndisturbed(plan trial.Plan) (traced trial.Outcome) {
-	plan = x.undisturbed(plan)
-	plan.Instrumented, plan.Trace = true, true
+// traceUntil returns a traced run that is as wanted, or else the last of a few.
+func (x *experiment) traceUntil(plan trial.Plan, isWanted func(result) bool) (traced trial.Outcome, isAsWanted bool) {
 	const tries = 3
-	for try := 0; try < tries && x.timeLeft() > 2*x.costOf(plan) && x.buildPoints(); try++ {
-		traced = x.try(plan).Outcome
-		neverPasses := x.natural.Runs > 0 && x.natural.Passes() == 0
-		if traced.OK() || neverPasses {
-			break
-		}
+	plan = x.quick(plan).Traced()
+	for try := 0; try < tries && !isAsWanted && x.timeLeft() > 2*x.costOf(plan) && x.buildPoints() && x.err == nil; try++ {
+		r := x.try(plan)
+		traced, isAsWanted = r.Outcome, isWanted(r)
 	}
-	return traced
+	return traced, isAsWanted
 }

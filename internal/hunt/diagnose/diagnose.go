@@ -38,6 +38,16 @@ const (
 	Remote Risk = "remote" // it needs a longer hold
 )
 
+// Answer is the result of an experiment that not every runtime allows.
+type Answer int
+
+// The answers.
+const (
+	NotTried Answer = iota
+	Yes
+	No
+)
+
 // Evidence is what the experiments on one failure have shown.
 type Evidence struct {
 	Failure trial.Failure
@@ -59,11 +69,24 @@ type Evidence struct {
 	// Margin is the shortest stall that breaks the test, or the sum of several, if that
 	// has been measured.
 	Margin time.Duration
-	// Held is a failing run under the hold, and Undisturbed a run without, both traced.
-	Held, Undisturbed trial.Outcome
-	// Chance is a point that is random by design, or inject.NoPoint.
-	Chance int
-	Points inject.Points
+	// HoldsNeeded counts the first holds of Plan. Any others only make it steadier.
+	HoldsNeeded int
+	// NeedsTime says whether the failure stays away if the clock stands still in the holds.
+	NeedsTime Answer
+	// Overtakings has the events of Failing that other goroutines must get past in them.
+	Overtakings []inject.Event
+	// Outcomes counts the selects and loops that must go one way, if the failure was never
+	// seen without that.
+	Outcomes int
+	// IsOnTime is set if the control differs in that its timers fire exactly on time.
+	IsOnTime bool
+	// Undone has the shared state whose undoing turned the result round, and Used what
+	// the tests were only seen to share.
+	Undone, Used []inject.Change
+
+	// These runs are traced: one of Plan, one of Control, and one of the test alone.
+	Failing, Passing, Undisturbed trial.Outcome
+	Points                        inject.Points
 }
 
 // Diagnosis is what the evidence means.
@@ -71,21 +94,18 @@ type Diagnosis struct {
 	Cause Cause
 	Risk  Risk
 	Where trial.Line
+	// Point is that of Where, unless it is the line that failed. Caller is the test's own
+	// line under which it was reached.
+	Point, Caller int
 	// Related has the tests that bring the failure about, or keep it away.
 	Related []string
 	Needs   []Need
 	Story   []Step
 	// IsGuard is set if the margin is that of a time-out which passing runs never
 	// reach, and not that of a sleep which they sit through.
-	IsGuard bool
-	Remedy  string
-}
-
-// Need is something without which the failure goes away.
-type Need struct {
-	Kind  string `json:"kind"`
-	Where string `json:"where,omitempty"`
-	What  string `json:"what"` // in words
+	IsGuard          bool
+	Remedy           string
+	Passing, Failing Timeline
 }
 
 // reliable is the rate from which a condition counts as failing on demand.
@@ -93,49 +113,80 @@ const reliable = 0.9
 
 // Diagnose names the cause and the risk. A margin from remoteFrom on is remote.
 func Diagnose(e Evidence, remoteFrom time.Duration, declared map[string]trial.Line) Diagnosis {
-	d := Diagnosis{Cause: e.cause(), Risk: e.risk(remoteFrom), Where: e.Failure.At, Related: e.Plan.Others(e.Failure.Test)}
-	d.Remedy = remedies[d.Cause]
+	p := e.plot()
+	d := Diagnosis{Cause: e.cause(p), Risk: e.risk(remoteFrom), Where: e.Failure.At, Point: inject.NoPoint, Caller: inject.NoPoint, Related: e.related()}
 	slices.SortFunc(d.Related, func(a, b string) int {
 		return cmp.Or(cmp.Compare(declared[a].Path, declared[b].Path), declared[a].Number-declared[b].Number)
 	})
-	switch {
-	case d.Cause == Unknown:
-		return d
-	case d.Cause == Random:
-		d.Where = lineOf(e.Points.All[e.Chance])
-		return d
-	case e.SetUp != nil:
-		d.Related, d.Remedy = e.SetUp, "The test relies on what another leaves behind. Let it set that up itself."
-	case e.Plan.Holds != nil && d.Cause != DataRace:
-		d.Where = lineOf(e.Points.All[e.Plan.Holds[0].Point])
-		d.Story = e.story(d.Cause)
-		d.IsGuard = d.Cause == Timing && e.isGuard()
+	if d.Cause == Unknown {
+		p = plot{}
+	} else {
+		d.Story, d.Needs = e.story(p), e.needs(p, declared)
 	}
-	d.Needs = e.needs(declared)
+	if d.Cause != Unknown && d.Cause != DataRace {
+		d.Point, d.Caller = e.blamedPoint(p)
+	}
+	if d.Point != inject.NoPoint {
+		d.Where = lineOf(e.Points.At(d.Point))
+	}
+	d.IsGuard = d.Cause == Timing && e.Plan.Holds != nil && e.isGuard()
+	d.Remedy = e.remedy(d, p)
+	d.Passing, d.Failing = e.timelines(p)
 	return d
 }
 
-func lineOf(p inject.Point) trial.Line { return trial.Line{Path: p.Path, Number: p.Line} }
+func lineOf(p *inject.Point) trial.Line { return trial.Line{Path: p.Path, Number: p.Line} }
 
-func (e Evidence) cause() Cause {
+func (e Evidence) related() []string {
+	if e.SetUp != nil {
+		return slices.Clone(e.SetUp)
+	}
+	return e.Plan.Others(e.Failure.Test)
+}
+
+// blamedPoint returns the line of the need that names the cause.
+func (e Evidence) blamedPoint(p plot) (point, caller int) {
+	event, point := p.clock, inject.NoPoint
+	switch plan := e.Plan; {
+	case plan.Choices != nil && plan.Choices[0].Point != inject.NoPoint:
+		event, point = p.chosen, plan.Choices[0].Point
+	case plan.Holds != nil && !plan.Clock.IsSet():
+		event, point = p.held, plan.Holds[0].Point
+	case p.clock.Kind != 0:
+		point = p.clock.Point
+	}
+	switch {
+	case point == inject.NoPoint:
+		return point, inject.NoPoint
+	case event.Kind != 0 && event.Caller != inject.NoPoint:
+		return point, event.Caller
+	case e.Points.At(point).InTest():
+		return point, point
+	default:
+		return point, inject.NoPoint
+	}
+}
+
+// cause follows from the needs.
+func (e Evidence) cause(p plot) Cause {
 	plan := e.Plan
 	switch {
 	case e.Failure.Kind == trial.Race:
 		return DataRace // the detector reports only true races
 	case e.SetUp != nil && e.With.Exceeds(e.Without):
 		return Order
+	case e.IsOnTime && e.With.Exceeds(e.Without):
+		return Timing
 	case plan.IsAlone() && e.With.Runs > 0 && e.With.Passes() == 0 && e.Natural.Passes() == 0:
 		return Always
-	case e.Chance != inject.NoPoint:
-		return Random
 	case !e.With.Exceeds(e.Without) || e.HasSeveralChanges:
 		return Unknown
-	case plan.BeforeSecond > 0:
+	case plan.Clock.IsSet() || p.chosen.Timers != 0: // a select with a timer that has fired
 		return Timing
-	case plan.Holds != nil && e.needsTimeToPass():
-		return Timing
+	case plan.Choices != nil:
+		return Random
 	case plan.Holds != nil:
-		return Interleaving
+		return e.causeOfHold()
 	case len(plan.Tests) > 1:
 		return Order
 	case !plan.IsUndisturbed():
@@ -147,78 +198,56 @@ func (e Evidence) cause() Cause {
 	}
 }
 
+// A margin below this is one that goroutines make themselves, not a timer.
+const shortestTimer = 400 * time.Microsecond
+
+func (e Evidence) causeOfHold() Cause {
+	switch {
+	case e.NeedsTime == No || len(e.Plan.Tests) > 1: // no clock can order two tests
+		return Interleaving
+	case e.NeedsTime == Yes:
+		return Timing
+	}
+	// Without that experiment, the margin tells: did the process work in it, or stand idle?
+	anyStallWillDo := e.Margin <= e.Plan.HeldFor(trial.ShortestStall).TimeHeld()
+	switch {
+	case e.Margin == 0:
+		return Unknown
+	case e.Margin < shortestTimer || anyStallWillDo || e.Margin < e.Failing.CPU/2:
+		return Interleaving
+	default:
+		return Timing
+	}
+}
+
 // causeOfSetting blames the setting only if it needs no repeats to fail the test.
 // Otherwise it merely shakes the scheduler, as load does.
 func (e Evidence) causeOfSetting() Cause {
 	isDecisive := e.With.Rate() >= reliable && e.Plan.Repeats < 2
-	traits := e.traitsReached()
-	usesClock := traits&(inject.ReadsClock|inject.ShortTimer) != 0
-	switch {
+	switch trace := e.Undisturbed.Trace; {
 	case e.Plan.Zone != "" || isDecisive && e.Plan.Load.Kind == "":
 		return Environment
-	case usesClock && e.Plan.Load.Kind != "":
+	case usesTime(trace) && e.Plan.Load.Kind != "":
 		return Timing
-	case !usesClock && traits&inject.Concurrency != 0:
+	case !usesTime(trace) && trace.Marks != nil && hasOwnGoroutines(trace):
 		return Interleaving
 	default:
 		return Unknown
 	}
 }
 
-func (e Evidence) traitsReached() (traits inject.Trait) {
-	for point := range e.Undisturbed.Hits {
-		traits |= e.Points.All[point].Traits
-	}
-	return traits
-}
-
 func (e Evidence) risk(remoteFrom time.Duration) Risk {
-	margin := e.Margin
-	if margin == 0 {
-		margin = e.Plan.TimeHeld()
-	}
+	plan := e.Plan
+	margin := cmp.Or(e.Margin, plan.TimeHeld())
+	hasFailedUnheld := e.Natural.Failures > 0 || e.Without.Failures > 0 && e.Control.Holds == nil
 	switch {
-	case e.Plan.Holds == nil || e.Natural.Failures > 0 || e.Without.Failures > 0:
+	case plan.Holds == nil && e.Outcomes == 0 || hasFailedUnheld:
 		return Seen
-	case margin >= remoteFrom && e.Plan.BeforeSecond == 0:
+	case margin >= remoteFrom || e.Outcomes > likelyOutcomes:
 		return Remote // a failure in the search may have come from the search's own load
 	case e.SeenUnheld:
 		return Seen
 	default:
 		return Likely
 	}
-}
-
-func (e Evidence) needs(declared map[string]trial.Line) (needs []Need) {
-	plan := e.Plan
-	for _, hold := range plan.Holds {
-		needs = append(needs, Need{Kind: "hold", Where: e.Points.All[hold.Point].Where()})
-	}
-	for _, test := range plan.Others(e.Failure.Test) {
-		needs = append(needs, Need{Kind: "test", Where: declared[test].String()})
-	}
-	for _, setting := range []struct {
-		kind  string
-		isSet bool
-	}{
-		{"repeat", plan.Repeats > 1}, {"clock", plan.BeforeSecond > 0}, {"zone", plan.Zone != ""},
-		{"gomaxprocs", plan.GOMAXPROCS > 0}, {"gc", plan.GCPercent > 0}, {"load", plan.Load.Kind != ""}, {"race", plan.Race},
-	} {
-		if setting.isSet {
-			needs = append(needs, Need{Kind: setting.kind})
-		}
-	}
-	return needs
-}
-
-var remedies = map[Cause]string{
-	Interleaving: "Another goroutine can get ahead at this line. Make the steps one, or wait for the state that the next step needs.",
-	Timing:       "The test races a real clock. Wait for state, inject the clock, or use testing/synctest. A longer sleep only widens the margin.",
-	DataRace:     "Guard the variable with a mutex, or hand it over through a channel.",
-	Order:        "Give each test its own state, and restore what is shared with t.Cleanup.",
-	Repeat:       "State survives from one run to the next in a process. Create it in the test, or reset it with t.Cleanup.",
-	Environment:  "The test assumes something about the machine. Set that in the test, or remove the assumption.",
-	Random:       "Sort before comparing, or fix the seed and print it on failure.",
-	Always:       "This is no flake: the test fails every time.",
-	Unknown:      "The evidence does not single out a cause. Try a larger --budget, or --max-stall.",
 }

@@ -74,12 +74,21 @@ func (x *experiment) record(r *result, hadShortLimit bool) {
 	if r.failed && r.failure.Kind != trial.Hang && x.hang.ending == nil {
 		x.failure = r.failure
 	}
+	if r.failed && r.failure.Kind != trial.Hang && r.Skipped > 0 {
+		x.hang.failsAfter = max(x.hang.failsAfter, r.Elapsed()-r.Plan.TimeHeld())
+	}
+	if x.hang.isTooSlowToSee() && !r.Plan.SkipIdle && r.TimedOut {
+		r.failed = true
+	}
+	if r.failed {
+		x.noteClockOf(r.Plan)
+	}
 	x.seenAlone = x.seenAlone || r.failed && !r.Overlapped
 	if r.Plan.IsAlone() && !r.Plan.Instrumented && (r.failed || r.OK()) {
 		x.natural.Add(r.failed)
 	}
 	// An exclusive section breaks the rules on purpose, and so does a short limit.
-	isOurDoing := x.exclusive != nil || r.TimedOut && hadShortLimit
+	isOurDoing := x.exclusive != nil || r.TimedOut && hadShortLimit || r.Plan.Timeless || r.Plan.State != nil
 	if x.Observe != nil && !r.failed && !isOurDoing {
 		x.Observe(r.Outcome)
 	}
@@ -106,11 +115,7 @@ func (x *experiment) width(plan trial.Plan) int {
 	switch cost := x.Pool.CostOf(plan); {
 	case x.exclusive != nil:
 		return 1
-	case plan.BeforeSecond > 0:
-		// They all start at one instant, and must not keep each other from meeting the second.
-		const room = 10 * time.Millisecond
-		return min(x.Pool.Machine.CPUs*max(1, int(room/max(cost.CPU, 1))), most)
-	case cost.Wall < 20*time.Millisecond && !x.hasTimedOut:
+	case cost.Wall < 20*time.Millisecond && (plan.SkipIdle || !x.hasTimedOut && !x.hang.isSlow()):
 		return 1
 	default:
 		return most
@@ -135,11 +140,12 @@ func (x *experiment) sample(plan trial.Plan, n int, isEnough func(trial.Count) b
 // costOf returns how long a failing run takes.
 func (x *experiment) costOf(plan trial.Plan) time.Duration {
 	cost := max(x.Pool.CostOf(plan).Wall, time.Millisecond)
-	if limited := x.hang.limited(x.Pool, plan); limited.Limit > 0 && !limited.NoDeadline {
+	switch limited := x.hang.limited(x.Pool, plan); {
+	case x.Pool.Adapted(plan).SkipIdle:
+	case x.hang.isReal && limited.Limit > 0 && !limited.NoDeadline:
 		cost = limited.Limit
-	}
-	if plan.BeforeSecond > 0 {
-		cost += time.Second
+	case !x.hang.isReal && !x.hang.isTooSlowToSee():
+		cost = max(cost, x.hang.failsAfter)
 	}
 	return cost
 }
@@ -160,8 +166,8 @@ func (x *experiment) timeLeft() time.Duration {
 // isHurried reports whether the time left is needed to confirm a plan.
 func (x *experiment) isHurried(plan trial.Plan) bool {
 	const runsToConfirm, runsOfOneStep = 20, 4
-	cost := x.Pool.CostOf(plan)
-	confirming := max(runsToConfirm*x.costOf(plan)/time.Duration(x.width(plan)), runsToConfirm*cost.CPU)
+	confirmed := plan.OnRealClock()
+	confirming := max(runsToConfirm*x.costOf(confirmed)/time.Duration(x.width(confirmed)), runsToConfirm*x.Pool.CostOf(plan).CPU)
 	return x.err != nil || x.timeLeft() < confirming+runsOfOneStep*x.costOf(plan)
 }
 
@@ -180,7 +186,7 @@ func (x *experiment) measureReliability(plan trial.Plan) (_ bool, count trial.Co
 	}
 	runs := 10
 	cost := x.Pool.CostOf(plan)
-	isCostly := cost.CPU > 200*time.Millisecond || len(plan.Tests) > 1 && cost.Wall > time.Second || plan.BeforeSecond > 0
+	isCostly := cost.CPU > 200*time.Millisecond || len(plan.Tests) > 1 && cost.Wall > time.Second
 	if isCostly || x.isHurried(plan) {
 		runs = 3
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flakelab/flakelab/internal/hunt/calendar"
+	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/inject"
 )
@@ -16,8 +18,12 @@ type explanation struct {
 	rate float64 // at which it is expected to fail
 	// margin is the sum of the shortest stalls that will do. It is zero if there is no
 	// hold, or no time to measure it.
-	margin time.Duration
-	setUp  []string
+	margin     time.Duration
+	setUp      []string
+	contraries contraries
+	outcomes   int // see Evidence
+	// isRough is set if there was no time to take each part of the plan away.
+	isRough bool
 }
 
 // rank orders the explanations of one failure by how readily CI will meet them, and
@@ -27,6 +33,7 @@ type rank int
 const (
 	byItself rank = iota // every run fails, or the race detector has spoken
 	afterOtherTests
+	byChoiceOrClock
 	narrowHold
 	underSetting
 	atFixedRepeat
@@ -36,15 +43,23 @@ const (
 func (c *Case) add(e explanation) {
 	c.explanations = append(c.explanations, e)
 	slices.SortStableFunc(c.explanations, func(a, b explanation) int {
-		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(b.rate, a.rate), cmp.Compare(a.width(), b.width()))
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(b.rate, a.rate), a.obscurity()-b.obscurity(), cmp.Compare(a.width(), b.width()))
 	})
+}
+
+// obscurity puts a hold in the user's own code first, whatever its margin.
+func (e explanation) obscurity() int {
+	if e.plan.HoldsOnlyInLibraries() {
+		return 1
+	}
+	return 0
 }
 
 func (e explanation) width() time.Duration { return cmp.Or(e.margin, e.plan.TimeHeld()) }
 
 func (c *Case) bestHold() (explanation, bool) {
 	for _, e := range c.explanations {
-		if e.plan.Holds != nil && e.plan.BeforeSecond == 0 {
+		if e.plan.Holds != nil {
 			e.margin = e.width()
 			return e, true
 		}
@@ -55,12 +70,13 @@ func (c *Case) bestHold() (explanation, bool) {
 // canOutrank reports whether a plan could shrink to something better than is known.
 func (c *Case) canOutrank(plan trial.Plan) bool {
 	switch {
-	case len(c.explanations) == 0 || len(plan.Tests) > 1:
+	case len(c.explanations) == 0 || plan.Holds == nil && (len(plan.Tests) > 1 || plan.IsSteered()):
 		return true
+	case plan.HoldsOnlyInLibraries() || plan.HoldsInCompany():
+		return c.explanations[0].rank > narrowHold || c.explanations[0].rate < reliable
 	case plan.Holds != nil:
 		best, isHeld := c.bestHold()
-		canBeNarrower := !isHeld || best.rate < reliable || plan.StalledFor(trial.ShortestStall).TimeHeld() < best.margin
-		return canBeNarrower && (plan.BeforeSecond == 0 || c.explanations[0].rank > narrowHold)
+		return !isHeld || best.rate < reliable || best.obscurity() > 0 || plan.HeldFor(trial.ShortestStall).TimeHeld() < best.margin
 	case !plan.IsUndisturbed():
 		return c.explanations[0].rank > underSetting
 	default:
@@ -72,26 +88,33 @@ func (c *Case) canOutrank(plan trial.Plan) bool {
 // Only if it fails so is its own margin worth measuring.
 func (c *Case) narrower(plan trial.Plan) trial.Plan {
 	best, isHeld := c.bestHold()
-	if !isHeld || best.rate < reliable || plan.Holds == nil || plan.BeforeSecond > 0 {
+	if !isHeld || best.rate < reliable || plan.Holds == nil || best.obscurity() > 0 && !plan.HoldsOnlyInLibraries() {
 		return plan
 	}
-	return plan.StalledInAll(min(plan.TimeHeld(), best.margin*6/10))
+	return plan.HeldInAll(min(plan.TimeHeld(), best.margin*6/10))
 }
 
-// explain shrinks a condition that fails at about a rate.
-func (x *experiment) explain(plan trial.Plan, rate float64) {
-	e := explanation{plan: x.simplify(plan, rate), rate: rate}
+// explain shrinks a condition that fails at about a rate, and reports whether that
+// gave an explanation.
+func (x *experiment) explain(plan trial.Plan, rate float64) (isExplained bool) {
+	e, quirk := x.simplify(plan, rate)
 	switch {
+	case quirk != 0:
+		x.blame(quirk, plan)
+		return false
 	case e.plan.IsAlone():
 		x.addWeakPlan(e.plan, trial.Count{})
 		x.explainLoneFailure(e.plan)
-		return
-	case e.plan.BeforeSecond > 0:
-		e.rank = narrowHold
+		return false
+	case e.plan.Holds == nil && e.plan.IsSteered():
+		e.rank = byChoiceOrClock
+		if e.outcomes > likelyOutcomes {
+			e.rank = wideHold
+		}
 	case e.plan.Holds != nil:
 		e.plan, e.margin = x.measureMargin(e.plan, rate)
 		e.rank = narrowHold
-		if e.width() >= x.RemoteFrom {
+		if e.width() >= x.RemoteFrom || e.outcomes > likelyOutcomes {
 			e.rank = wideHold
 		}
 	case len(e.plan.Tests) > 1 && rate >= reliable && e.plan.IsUndisturbed():
@@ -101,13 +124,14 @@ func (x *experiment) explain(plan trial.Plan, rate float64) {
 	default:
 		repeat, isFixed := x.failingRepeat(e.plan)
 		if !isFixed {
-			return
+			return false
 		}
 		e.plan.Repeats, e.rank = repeat, atFixedRepeat
 	}
 	if x.err == nil {
 		x.add(e)
 	}
+	return x.err == nil
 }
 
 // failingRepeat returns the repeat at which the test fails, if it is always about
@@ -127,35 +151,43 @@ func (x *experiment) failingRepeat(plan trial.Plan) (repeat int, isFixed bool) {
 	return last, true
 }
 
-// tryVariations looks for a hold that fails on demand, near one that failed once.
+// tryVariations looks for a plan that fails on demand, near one that failed once.
 func (x *experiment) tryVariations(plan trial.Plan, hits int) (found bool) {
-	if len(plan.Holds) != 1 || plan.Repeats > 1 || plan.BeforeSecond > 0 || x.variationsLeft == 0 || x.natural.Rate() > 0.2 {
+	if !plan.IsSteered() || plan.Repeats > 1 || x.variationsLeft == 0 {
 		return false
 	}
 	x.variationsLeft--
+	if x.tryChoices(plan, 0) {
+		return true
+	}
+	if len(plan.Holds) != 1 || x.natural.Rate() > 0.2 {
+		return false
+	}
 	const mostHits = 64
 	hold := plan.Holds[0]
 	hits = min(max(hits, 1), mostHits)
 	everyHit := plan.With(func(p *trial.Plan) {
-		p.Holds[0] = inject.Stall(hold.Point, 1, hits, trial.TwoFigures(min(hold.For, x.MaxStall/time.Duration(hits))))
+		p.Holds[0].First, p.Holds[0].Last, p.Holds[0].For = 1, hits, trial.TwoFigures(min(hold.For, x.MaxStall/time.Duration(hits)))
 	})
 	variations := []trial.Plan{
-		plan.StalledFor(min(8*hold.For, x.MaxStall/time.Duration(hold.Last-hold.First+1))),
-		plan.StalledFor(max(trial.TwoFigures(hold.For/4), trial.ShortestStall)),
+		plan.HeldFor(min(8*hold.For, x.MaxStall/time.Duration(hold.Last-hold.First+1))),
+		plan.HeldFor(max(trial.TwoFigures(hold.For/4), trial.ShortestStall)),
 		everyHit,
 		plan.With(func(p *trial.Plan) { p.GOMAXPROCS = 1 }),
 	}
-	// A stall that fails now and then may have had a whole second in it.
-	if hold.First == hold.Last && x.Pool.Points().All[hold.Point].Traits&inject.ReadsClock != 0 {
-		variations = append(variations, plan.AroundSecond(x.Pool.CostOf(x.undisturbed(plan)).Wall, x.MaxStall))
+	if x.isControlled() { // where in a second the test starts is a matter of chance too
+		for _, phase := range []time.Duration{-450 * time.Millisecond, 450 * time.Millisecond} {
+			variation := plan
+			variation.Clock = inject.Clock{Time: calendar.Ordinary(time.Now()).Add(phase), Point: inject.NoPoint}
+			variations = append(variations, variation)
+		}
 	}
 	for _, variation := range variations {
 		if variation.Key() == plan.Key() || x.isHurried(variation) {
 			continue
 		}
 		if isReliable, count := x.measureReliability(variation); isReliable {
-			x.explain(variation, reliable)
-			return true
+			return x.explain(variation, reliable)
 		} else if count.Failures > 0 {
 			x.addWeakPlan(variation, count)
 		}
@@ -189,7 +221,11 @@ func (x *experiment) explainLoneFailure(seen trial.Plan) {
 	alone := trial.Alone(x.failure.Test)
 	hasPassed := func(trial.Count) bool { return x.natural.Passes() >= 3 }
 	count, _ := x.sample(alone, x.affordable(alone, 500*time.Millisecond, 5, 30), hasPassed)
-	if x.err != nil || x.natural.Passes() > 0 || count.Failures == 0 {
+	if x.natural.Passes() > 0 && !x.hasTriedChoices {
+		x.hasTriedChoices = true
+		x.tryChoices(x.undisturbed(seen), time.Second/2)
+	}
+	if x.err != nil || x.natural.Passes() > 0 || count.Failures == 0 || x.passesOnTime(alone, 1) {
 		return
 	}
 	x.add(explanation{plan: alone, rank: byItself, rate: 1, setUp: x.findSetUp()})
@@ -235,6 +271,12 @@ func (x *experiment) passesInCompany(suite trial.Plan) (_ trial.Plan, passed boo
 		suite.Tests = suite.Others(r.Failures[fatal].Test)
 	}
 	return suite, false
+}
+
+// isControlled reports whether the instrumented binary has the patched runtime, and
+// can run the test.
+func (x *experiment) isControlled() bool {
+	return x.buildPoints() && x.Pool.IsControlled() && x.Pool.Quirks(x.failure.Test)&pool.NeedsPlainBuild == 0
 }
 
 // buildPoints reports whether the instrumented binary can be had.

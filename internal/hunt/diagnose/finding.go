@@ -1,8 +1,8 @@
 package diagnose
 
 import (
-	"os"
-	"strings"
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/recipe"
@@ -54,6 +54,9 @@ type Finding struct {
 	ToSave  recipe.Recipe `json:"-"`
 	Failed  trial.Failure `json:"-"`
 	IsGuard bool          `json:"-"`
+	// Outcomes counts the selects and loops that must go one way, if that was never seen
+	// to happen by chance.
+	Outcomes int `json:"-"`
 	// FailsAlone is set if the test never passed on its own.
 	FailsAlone bool `json:"-"`
 }
@@ -80,17 +83,21 @@ func (c *Case) finding(e Evidence, lines logLines) *Finding {
 	d := Diagnose(e, c.RemoteFrom, c.Pool.Declared)
 	f := &Finding{
 		Package: c.Pool.ImportPath, Test: e.Failure.Test, Subtest: e.Failure.Subtest,
-		Cause: d.Cause, Risk: d.Risk, Where: d.Where.String(), Source: sourceLine(d.Where), Remedy: d.Remedy,
+		Cause: d.Cause, Risk: d.Risk, Where: cmp.Or(e.where(d.Point), d.Where.String()), Source: inject.SourceLine(d.Where.Path, d.Where.Number), Remedy: d.Remedy,
 		Related: append([]string{}, d.Related...), Needs: append([]Need{}, d.Needs...), Story: append([]Step{}, d.Story...),
 		Margin: trial.Duration(e.Margin), MarginSeconds: e.Margin.Seconds(),
 		With: e.With, Without: e.Without, Control: e.describeControl(),
 		Failure: e.Failure.Excerpt, OnlyInPassing: lines.onlyInPassing(), OnlyInFailing: lines.onlyInFailing(),
 		ShrinkRuns: c.shrinkRuns, ToSave: c.recipeFor(e, d.Cause), Failed: e.Failure, IsGuard: d.IsGuard,
 		FailsAlone: d.Cause == Always || e.SetUp != nil,
+		Caller:     e.where(d.Caller), Passing: d.Passing, Failing: d.Failing, Outcomes: e.Outcomes,
 	}
+	f.Shared, f.Changes = e.changes()
 	f.Condition = f.ToSave.Describe()
 	return f
 }
+
+var contraryWords = map[inject.Chance]string{inject.Select: "with another case", inject.Map: "with another order", inject.Rand: "with another seed"}
 
 func (e Evidence) describeControl() string {
 	switch {
@@ -98,6 +105,12 @@ func (e Evidence) describeControl() string {
 		return ""
 	case e.SetUp != nil:
 		return "after " + trial.Listed(e.SetUp)
+	case e.IsOnTime:
+		return "with sleeps and timers that end exactly on time"
+	case e.Control.Choices != nil && e.Control.Clock == e.Plan.Clock:
+		return contraryWords[e.Control.Choices[0].Kind]
+	case e.Control.Clock.IsSet():
+		return "with the clock at an ordinary time"
 	case e.Plan.IsUndisturbed() && e.Control.IsAlone():
 		return "alone and once"
 	case e.Plan.IsUndisturbed():
@@ -107,12 +120,15 @@ func (e Evidence) describeControl() string {
 	}
 }
 
-func sourceLine(at trial.Line) string {
-	text, _ := os.ReadFile(at.Path)
-	if lines := strings.Split(string(text), "\n"); at.Number >= 1 && at.Number <= len(lines) {
-		return strings.TrimSpace(lines[at.Number-1])
+func (e Evidence) changes() (shared []string, changes []Change) {
+	shared = []string{}
+	for i, c := range slices.Concat(e.Undone, e.Used) {
+		if c.Kind == "directory" {
+			c.Name = "the working directory"
+		}
+		shared, changes = append(shared, c.Name), append(changes, Change{c.Kind, c.Name, e.where(c.Point), i < len(e.Undone)})
 	}
-	return ""
+	return shared, changes
 }
 
 func (c *Case) recipeFor(e Evidence, cause Cause) recipe.Recipe {
@@ -122,13 +138,15 @@ func (c *Case) recipeFor(e Evidence, cause Cause) recipe.Recipe {
 	r.Usual = trial.Duration(c.Pool.Usual(c.undisturbed(e.Plan).Tests[0]).Round(time.Millisecond))
 	r.Failure = &recipe.Failure{Kind: failure.Kind, Message: failure.Message, Detail: failure.Detail, Deadlock: c.hang.isDeadlock}
 	if failure.Kind != trial.Assertion {
-		r.Failure.Statement = sourceLine(failure.At)
+		r.Failure.Statement = inject.SourceLine(failure.At.Path, failure.At.Number)
 	}
 	switch {
 	case failure.Kind == trial.Hang:
 		r.HangAfter = trial.Duration(trial.TwoFigures(min(2*c.Pool.Adapted(e.Plan).Limit, time.Hour)))
 	case c.hang.ending != nil:
 		r.HangAfter = trial.Duration(trial.TwoFigures(min(2*c.hang.waited, time.Hour)))
+	case c.hang.failsAfter > c.Pool.Adapted(e.Plan).Limit/2:
+		r.HangAfter = trial.Duration(trial.TwoFigures(min(2*c.hang.failsAfter, time.Hour)))
 	}
 	assertion := inject.NoPoint
 	if failure.Kind == trial.Assertion && len(e.Undisturbed.Hits) > 0 {
@@ -143,8 +161,8 @@ func (c *Case) recipeFor(e Evidence, cause Cause) recipe.Recipe {
 			r.Failure.OtherAssertions = append(r.Failure.OtherAssertions, e.Points.PlaceOf(point))
 		}
 	}
-	if cause == Random {
-		r.Chance = new(e.Points.PlaceOf(e.Chance))
+	if cause == Random && e.Plan.Holds == nil {
+		r.Chance = r.Choices[0].At
 	}
 	return r
 }

@@ -22,7 +22,7 @@ func Screen(ctx context.Context, o Options, s FailedRun) (isOurDoing bool, notes
 // and with the user's temporary folder. If the failure does not come then, it
 // looks for the change of ours that brings it, and reports whether there is one.
 func (x *experiment) screen(seen trial.Plan) (isOurDoing bool) {
-	plain := seen.With(func(p *trial.Plan) { p.Home, p.SharedTemp = true, p.Holds == nil })
+	plain := seen.With(func(p *trial.Plan) { p.Home, p.SharedTemp, p.SkipIdle = true, p.Holds == nil, false })
 	if seen.IsAlone() {
 		plain.Tests, plain.Instrumented = []string{x.failure.Test}, false
 	}
@@ -53,11 +53,12 @@ func (x *experiment) quirkBehind(seen, plain trial.Plan) pool.Quirk {
 		{pool.NeedsSharedTemp, func(p *trial.Plan) { p.SharedTemp = false }},
 		{pool.NeedsWholeTest, func(p *trial.Plan) { p.Tests = seen.Tests }},
 		{pool.NeedsPlainBuild, func(p *trial.Plan) { p.Instrumented = seen.Instrumented }},
+		{pool.NeedsRealClock, func(p *trial.Plan) { p.SkipIdle = seen.SkipIdle }},
 		{pool.NeedsHome, func(p *trial.Plan) { p.Home = false }},
 	} {
 		before := changed
 		changed = changed.With(change.apply)
-		isNew := changed.Key() != before.Key() || changed.Home != before.Home || changed.SharedTemp != before.SharedTemp
+		isNew := changed.Key() != before.Key() || changed.Home != before.Home || changed.SharedTemp != before.SharedTemp || changed.SkipIdle != before.SkipIdle
 		if !isNew || !x.try(changed).failed || !likelier(rarely, mostly, x.fails(changed)) {
 			continue
 		}
@@ -159,6 +160,12 @@ func (c *Case) blame(quirk pool.Quirk, seen trial.Plan) {
 		c.note("%s fails in the build with delay points even without a delay, as a count of allocations would. It said: %s", test, c.failure.Message)
 	case pool.NeedsWholeTest:
 		c.note("Some subtests of %s fail without the others, so those were searched only as part of the whole test.", test)
+	case pool.NeedsRealClock:
+		c.note("%s fails when idle time is skipped, as a wait for another process can, so its runs took their real time. It said: %s", test, c.failure.Message)
+	case pool.NeedsTodaysDate:
+		c.note("%s fails under any clock that is set ahead, as the time of a file or a date in the test can make it, so no edge of the calendar was tried. It said: %s", test, c.failure.Message)
+	case pool.NeedsChance:
+		c.note("%s fails only if a select or a map does the same more than %d times in a row, so those were left to chance. It said: %s", test, possibleOutcomes, c.failure.Message)
 	case pool.RefusesRepeats:
 		c.note("%s refuses -count, so it was not repeated within a process.", test)
 	}
@@ -170,5 +177,8 @@ func (c *Case) isBlamedOnQuirk(s FailedRun) bool {
 		has(pool.NeedsSharedTemp) && !s.Plan.SharedTemp ||
 		has(pool.NeedsPlainBuild) && s.Plan.Instrumented ||
 		has(pool.NeedsWholeTest) && len(s.Plan.Tests) == 1 && s.Plan.Tests[0] != s.Test ||
+		has(pool.NeedsRealClock) && s.Plan.SkipIdle ||
+		has(pool.NeedsTodaysDate) && s.Plan.Clock.IsSet() ||
+		has(pool.NeedsChance) && s.Plan.Choices != nil ||
 		has(pool.RefusesRepeats) && s.Plan.Repeats > 1
 }

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"math"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/trial"
@@ -58,6 +59,12 @@ func withoutSpares[T any](needed []T, suffices func([]T) bool) []T {
 		}
 	}
 	return needed
+}
+
+// least returns the smallest number from low to high for which isEnough is true, given
+// that it is for high. It does not ask about high.
+func least(low, high int, isEnough func(int) bool) int {
+	return low + sort.Search(high-low, func(i int) bool { return isEnough(low + i) })
 }
 
 // shortest returns the least stall that breaks a test, to within a fifth,

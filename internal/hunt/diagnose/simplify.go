@@ -4,13 +4,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
 )
 
-// simplify drops each part of a condition that the failure can do without.
-func (x *experiment) simplify(plan trial.Plan, rate float64) trial.Plan {
+// simplify drops each part of a condition that the failure can do without. It returns a
+// quirk if what is left is something that only a hunt does to a test.
+func (x *experiment) simplify(plan trial.Plan, rate float64) (e explanation, _ pool.Quirk) {
 	test := x.failure.Test
 	drop := func(applies bool, change func(*trial.Plan)) {
+		e.isRough = e.isRough || applies && x.isHurried(plan)
 		if !applies || x.isHurried(plan) {
 			return
 		}
@@ -20,7 +24,7 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) trial.Plan {
 	}
 	drop(len(plan.Tests) > 1, func(p *trial.Plan) { p.Tests = []string{test} })
 	drop(plan.Holds != nil, func(p *trial.Plan) { p.Holds = nil })
-	drop(plan.Setting != trial.Setting{} && !x.needsItsStart(plan, rate), func(p *trial.Plan) { p.Setting = trial.Setting{} })
+	drop(plan.Setting != trial.Setting{}, func(p *trial.Plan) { p.Setting = trial.Setting{} })
 	drop(plan.Repeats > 1, func(p *trial.Plan) {
 		// A later test comes before the next repeat, so it may be the polluter.
 		p.Repeats = 0
@@ -28,29 +32,38 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) trial.Plan {
 			p.Tests, p.Instrumented = append(p.Others(test), test), true
 		}
 	})
+	if len(plan.Holds) > 2 {
+		plan.Holds = fewest(plan.Holds, func(holds []inject.Hold) bool {
+			return x.err != nil || !x.isHurried(plan) && x.stillFails(plan.With(func(p *trial.Plan) { p.Holds = holds }), rate)
+		})
+	}
 	drop(len(plan.Holds) == 2, func(p *trial.Plan) { p.Holds = p.Holds[:1] })
 	drop(len(plan.Holds) == 2, func(p *trial.Plan) { p.Holds = p.Holds[1:] })
 	holdsSeveralHits := func() bool { return len(plan.Holds) == 1 && plan.Holds[0].First < plan.Holds[0].Last }
 	drop(holdsSeveralHits(), func(p *trial.Plan) { p.Holds[0].Last = p.Holds[0].First })
 	drop(holdsSeveralHits(), func(p *trial.Plan) { p.Holds[0].First = p.Holds[0].Last })
-	drop(plan.Instrumented && plan.Holds == nil && len(plan.Tests) == 1 && !plan.IsAlone(), func(p *trial.Plan) { p.Instrumented = false })
+	drop(len(plan.Tests) == 1 && len(plan.Holds) == 1 && plan.Holds[0].Test != "", func(p *trial.Plan) { p.Holds[0].Test = "" })
 
 	if len(plan.Tests) > 1 {
 		// Every wrong answer costs a search, so the two rates are set far apart.
 		low := max(min(x.natural.Rate(), rate/3), rate/100)
 		plan = x.fewestTests(plan, func(p trial.Plan) bool { return likelier(low, min(rate, reliable), x.fails(p)) })
 	}
-	return plan
-}
 
-// needsItsStart tries a start just after a whole second. To leave the start to chance
-// would not do, since the runs before have left the clock just short of one.
-func (x *experiment) needsItsStart(plan trial.Plan, rate float64) bool {
-	const justAfter = trial.Duration(900 * time.Millisecond)
-	if plan.BeforeSecond == 0 {
-		return false
+	plan, isOurDoing := x.simplifyClock(plan, rate)
+	if isOurDoing {
+		return e, pool.NeedsTodaysDate
 	}
-	return x.isHurried(plan) || !x.stillFails(plan.With(func(p *trial.Plan) { p.BeforeSecond = justAfter }), rate)
+	if plan.Holds != nil {
+		plan = x.addDecisiveChoices(plan)
+	}
+	plan, e.contraries = x.simplifyChoices(plan, rate)
+	if plan, e.outcomes = x.outcomesNeeded(plan); e.outcomes > possibleOutcomes && x.err == nil {
+		return e, pool.NeedsChance
+	}
+	drop(plan.Instrumented && !plan.IsSteered() && len(plan.Tests) == 1 && !plan.IsAlone(), func(p *trial.Plan) { p.Instrumented, p.SkipIdle = false, false })
+	e.plan, e.rate = plan, rate
+	return e, 0
 }
 
 // fewestTests keeps the failing test, and as few others as will do.
@@ -72,7 +85,7 @@ func (x *experiment) fewestTests(plan trial.Plan, suffices func(trial.Plan) bool
 // justUnderRemote returns the plan with the longest stalls that are not remote, and
 // reports whether its own are longer.
 func (c *Case) justUnderRemote(plan trial.Plan) (_ trial.Plan, isLonger bool) {
-	return plan.StalledInAll(c.RemoteFrom - 1), plan.TimeHeld() >= c.RemoteFrom && plan.BeforeSecond == 0
+	return plan.HeldInAll(c.RemoteFrom - 1), plan.TimeHeld() >= c.RemoteFrom
 }
 
 // measureMargin finds the shortest stall that breaks the test. The plan that it
@@ -93,10 +106,10 @@ func (x *experiment) measureMargin(plan trial.Plan, rate float64) (_ trial.Plan,
 	const searches, runsToCheck = 3, 8
 	for range searches {
 		margin = shortest(plan.LongestHold(), func(length time.Duration) bool {
-			shorter := plan.StalledFor(length)
+			shorter := plan.HeldFor(length)
 			return length > tooShort && !x.isHurried(shorter) && x.stillFails(shorter, rate)
 		})
-		beyond := plan.StalledFor(max(margin*3/2, shortestTimer/2))
+		beyond := plan.HeldFor(max(margin*3/2, shortestTimer/2))
 		if beyond.LongestHold() >= plan.LongestHold() || x.isHurried(beyond) {
 			break
 		}
@@ -108,10 +121,10 @@ func (x *experiment) measureMargin(plan trial.Plan, rate float64) (_ trial.Plan,
 	stalls := time.Duration(plan.HitsHeld())
 	wanted := max(3*margin, 10*time.Millisecond)
 	ceiling := min(max(x.MaxStall/stalls, margin*3/2), trial.LongestStall)
-	roomy := plan.StalledFor(trial.TwoFigures(min(wanted, ceiling)))
+	roomy := plan.HeldFor(trial.TwoFigures(min(wanted, ceiling)))
 	if !x.isHurried(roomy) && x.stillFails(roomy, rate) {
 		plan = roomy
 	}
 	// What the points add to the test's time has helped to break it.
-	return plan, trial.TwoFigures(stalls*margin + x.Pool.CostOfPoints(plan.Tests[0]))
+	return plan, trial.TwoFigures(plan.HeldFor(margin).TimeHeld() + x.Pool.CostOfPoints(plan.Tests[0]))
 }

@@ -1,104 +1,60 @@
 package diagnose
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/inject"
 )
 
-// Step is one line of a failure's story: a goroutine, what it does, and where.
-type Step struct {
-	Goroutine string `json:"goroutine"`
-	Where     string `json:"where"`
-	What      string `json:"what"`
+// span is a hold in a trace.
+type span struct {
+	began inject.Event
+	ended time.Duration
+	// others has the points that other goroutines reached meanwhile.
+	others []inject.Event
 }
 
-// duringHold returns the first hold of a trace, and what other goroutines did
-// until it ended.
-func duringHold(trace inject.Trace) (began inject.Event, others []inject.Event) {
-	start := slices.IndexFunc(trace.Events, func(e inject.Event) bool { return e.Kind == inject.HoldBegan })
+// spanOf returns the first time that a hold took effect.
+func spanOf(trace inject.Trace, hold inject.Hold) (s span, isHeld bool) {
+	start := slices.IndexFunc(trace.Events, func(e inject.Event) bool { return e.Kind == inject.HoldBegan && e.Point == hold.Point })
 	if start < 0 {
-		return began, nil
+		return s, false
 	}
-	began = trace.Events[start]
+	s.began = trace.Events[start]
 	for _, e := range trace.Events[start+1:] {
-		if e.Goroutine == began.Goroutine {
+		s.ended = e.Time
+		if e.Goroutine == s.began.Goroutine {
 			break
 		}
 		if e.Kind == inject.Reached {
-			others = append(others, e)
+			s.others = append(s.others, e)
 		}
 	}
-	return began, others
+	return s, true
 }
 
-// wait is the time from one event of a goroutine to its next.
-type wait struct {
-	goroutine int
-	point     int // inject.NoPoint if the goroutine is new
-	length    time.Duration
-}
-
-// longestSilence returns the longest stretch of the hold in which no goroutine
-// reached a point, and the wait that ended it.
-func longestSilence(trace inject.Trace) (silence time.Duration, ended wait) {
-	began, others := duringHold(trace)
-	last := began.Time
-	for _, e := range others {
+// longestSilence returns the longest stretch of a hold in which no goroutine reached
+// a point, and the point at which the goroutine that ended it had waited, if any.
+func longestSilence(trace inject.Trace, s span) (silence time.Duration, waitedAt int) {
+	last, waitedAt := s.began.Time, inject.NoPoint
+	for _, e := range s.others {
 		if e.Time-last > silence {
-			silence, ended = e.Time-last, waitBefore(trace, e)
+			silence, waitedAt = e.Time-last, pointBefore(trace, e)
 		}
 		last = e.Time
 	}
-	return silence, ended
+	return silence, waitedAt
 }
 
-func waitBefore(trace inject.Trace, event inject.Event) wait {
-	w := wait{goroutine: event.Goroutine, point: inject.NoPoint}
+func pointBefore(trace inject.Trace, event inject.Event) int {
+	point := inject.NoPoint
 	for _, e := range trace.Events {
-		if e.Goroutine == event.Goroutine && e.Time < event.Time {
-			w.point, w.length = e.Point, event.Time-e.Time
+		if e.Kind == inject.Reached && e.Goroutine == event.Goroutine && e.Time < event.Time {
+			point = e.Point
 		}
 	}
-	return w
-}
-
-// A margin below this is one that goroutines make themselves, not a timer.
-const shortestTimer = 400 * time.Microsecond
-
-// needsTimeToPass reports whether a timer or a sleep has to end during the hold,
-// as opposed to another goroutine having work to do.
-func (e Evidence) needsTimeToPass() bool {
-	anyStallWillDo := e.Margin <= e.Plan.StalledFor(trial.ShortestStall).TimeHeld()
-	if e.Margin > 0 && (e.Margin < shortestTimer || anyStallWillDo) {
-		return false
-	}
-	began, others := duringHold(e.Held.Trace)
-	// If the others had done all that they did long before, the rest was mere time.
-	if len(others) == 0 || others[len(others)-1].Time-began.Time < e.Margin/3 {
-		return true
-	}
-	// With far more margin than CPU time, the process has stood idle, and was not
-	// merely sharing a CPU.
-	if e.Margin > 4*e.Held.CPU {
-		return true
-	}
-	silence, ended := longestSilence(e.Held.Trace)
-	if silence < max(e.Margin/3, shortestTimer/2) {
-		return false
-	}
-	if ended.point != inject.NoPoint {
-		traits := e.Points.All[ended.point].Traits
-		if traits&inject.Blocks == 0 {
-			return traits&(inject.ShortTimer|inject.LongTimer) != 0
-		}
-	}
-	// A timer that was set earlier can end a receive, or start a goroutine.
-	return e.traitsReached()&inject.ShortTimer != 0
+	return point
 }
 
 // isGuard reports whether passing runs end without sitting through the margin.
@@ -106,20 +62,24 @@ func (e Evidence) isGuard() bool {
 	if !e.Undisturbed.OK() || e.Undisturbed.Hits == nil {
 		return false
 	}
-	if e.Undisturbed.Wall < e.Margin/2 {
+	if e.Undisturbed.Elapsed() < e.Margin/2 {
 		return true
 	}
 	// The test is slow for some reason. Is it slow where the failing run waited?
-	silence, ended := longestSilence(e.Held.Trace)
-	if silence < e.Margin*3/4 || ended.point == inject.NoPoint {
+	s, _ := spanOf(e.Failing.Trace, e.Plan.Holds[0])
+	silence, waitedAt := longestSilence(e.Failing.Trace, s)
+	if silence < e.Margin*3/4 || waitedAt == inject.NoPoint {
 		return false
 	}
-	return timeSpentAt(e.Undisturbed.Trace, ended.point) < e.Margin/2
+	return timeSpentAt(e.Undisturbed.Trace, waitedAt) < e.Margin/2
 }
 
 func timeSpentAt(trace inject.Trace, point int) (total time.Duration) {
 	last := map[int]inject.Event{}
 	for _, e := range trace.Events {
+		if e.Kind != inject.Reached {
+			continue
+		}
 		if before, found := last[e.Goroutine]; found && before.Point == point {
 			total += e.Time - before.Time
 		}
@@ -128,62 +88,65 @@ func timeSpentAt(trace inject.Trace, point int) (total time.Duration) {
 	return total
 }
 
-// overtakings returns the points that a hold could wait for, the latest first: those
-// that other goroutines reached during it, before the failure was reported.
-func overtakings(held trial.Outcome, points inject.Points, failure trial.Failure) (candidates []int) {
-	began, others := duringHold(held.Trace)
-	for _, e := range others {
-		point := points.All[e.Point]
-		isAssertion := point.Path == failure.At.Path && point.Line == failure.At.Number
-		if isAssertion && point.Traits&inject.Fails != 0 {
-			break
-		}
-		if e.Point != began.Point && !slices.Contains(candidates, e.Point) {
-			candidates = append(candidates, e.Point)
-		}
-		if isAssertion {
-			break
+// timerAtMargin returns the sleep or the timer that ended nearest to the margin of a
+// hold, and when. A hold any shorter does not break the test.
+func timerAtMargin(trace inject.Trace, s span, margin time.Duration) (timer inject.Event, found bool) {
+	miss := func(e inject.Event) time.Duration { return (endOf(e) - s.began.Time - margin).Abs() }
+	for _, e := range trace.Events {
+		isTimer := e.Kind == inject.TimerFired || e.Kind == inject.Sleep && e.Goroutine != s.began.Goroutine
+		// A timer that nobody waits for fires only when its channel is looked at.
+		isInHold := endOf(e) > s.began.Time && endOf(e) <= s.ended+max(margin, time.Millisecond)
+		if isTimer && isInHold && (!found || miss(e) < miss(timer)) {
+			timer, found = e, true
 		}
 	}
-	slices.Reverse(candidates)
-	return candidates
+	return timer, found
 }
 
-// story says who waited, and what went past meanwhile.
-func (e Evidence) story(cause Cause) (steps []Step) {
-	hold, trace := e.Plan.Holds[0], e.Held.Trace
-	began, others := duringHold(trace)
-	overtaking := slices.IndexFunc(others, func(event inject.Event) bool { return event.Point == hold.Until })
-	if overtaking < 0 {
-		return nil
+func endOf(timer inject.Event) time.Duration {
+	if timer.Kind == inject.Sleep {
+		return timer.Time + timer.Length
 	}
-	step := func(goroutine, point int, what string) {
-		steps = append(steps, Step{nameOfGoroutine(trace, goroutine, began.Goroutine), e.Points.All[point].Where(), what})
-	}
-	step(began.Goroutine, began.Point, "is held before")
-	if _, ended := longestSilence(trace); cause == Timing && ended.point != inject.NoPoint && ended.point != hold.Until {
-		step(ended.goroutine, ended.point, fmt.Sprintf("waits %v at", trial.TwoFigures(ended.length)))
-	}
-	step(others[overtaking].Goroutine, hold.Until, "gets past")
-	return steps
+	return timer.Time
 }
 
-func nameOfGoroutine(trace inject.Trace, goroutine, held int) string {
-	start := trace.StartedAt[goroutine]
-	isSecond := goroutine != held && start == trace.StartedAt[held]
-	isTests := strings.HasPrefix(start, "testing/")
-	switch {
-	case start == "" && goroutine == 1:
-		return "the main goroutine"
-	case start == "":
-		return "a goroutine"
-	case isTests && isSecond:
-		return "another test's goroutine"
-	case isTests:
-		return "the test's goroutine"
-	case isSecond:
-		return "another goroutine started at " + start
-	default:
-		return "the goroutine started at " + start
-	}
+// isTestGoroutine reports whether a goroutine is one that runs a test function.
+func isTestGoroutine(trace inject.Trace, goroutine int) bool {
+	return slices.ContainsFunc(trace.Events, func(e inject.Event) bool { return e.Kind == inject.TestBegan && e.Goroutine == goroutine })
 }
+
+// returnBefore returns the end of the test function that a goroutine's event descends
+// from, if that came before a time.
+func returnBefore(trace inject.Trace, event inject.Event, limit time.Duration) (inject.Event, bool) {
+	i := slices.IndexFunc(trace.Events, func(e inject.Event) bool {
+		return e.Kind == inject.TestReturned && e.Test == event.Test && e.Time <= limit
+	})
+	if i < 0 || isTestGoroutine(trace, event.Goroutine) {
+		return inject.Event{}, false
+	}
+	return trace.Events[i], true
+}
+
+// usesTime reports whether a trace has a sleep, a timer or a reading of the clock that
+// is not package testing's own.
+func usesTime(trace inject.Trace) bool {
+	return slices.ContainsFunc(trace.Events, func(e inject.Event) bool {
+		return e.Kind == inject.Sleep || e.Kind == inject.TimerFired || e.Kind == inject.ReadClock && !inject.IsSite(e.Point)
+	})
+}
+
+func hasOwnGoroutines(trace inject.Trace) bool {
+	first := 0
+	for _, e := range trace.Events {
+		if e.Kind != inject.Reached || inject.IsSite(e.Point) || e.Goroutine == mainGoroutine {
+			continue
+		}
+		if first != 0 && e.Goroutine != first {
+			return true
+		}
+		first = e.Goroutine
+	}
+	return false
+}
+
+const mainGoroutine = 1

@@ -7,7 +7,6 @@ import (
 
 	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
-	"github.com/flakelab/flakelab/internal/inject"
 	"github.com/flakelab/flakelab/stats"
 )
 
@@ -29,11 +28,26 @@ func (x *experiment) weighWeakPlans() {
 			continue
 		}
 		weighed++
+		l.plan.SkipIdle = l.plan.SkipIdle && !x.keepsRealClock
 		count, _ := x.sample(l.plan, x.affordable(l.plan, 500*time.Millisecond, 6, 100), isEnough)
 		x.addWeakPlan(l.plan, count)
 		if count.Failures > 1 && count.Exceeds(x.natural) {
 			x.explain(l.plan, min(count.Rate(), reliable))
 		}
+	}
+}
+
+// seekSeed gives the rarest failures of chance more seeds, and then many runs to a seed.
+func (x *experiment) seekSeed() {
+	i := slices.IndexFunc(x.weakPlans, func(l weakPlan) bool { return !l.plan.IsSteered() })
+	if i < 0 || x.hasSoughtSeed {
+		return
+	}
+	x.hasSoughtSeed = true
+	alone := x.undisturbed(x.weakPlans[i].plan)
+	if !x.tryChoices(alone, 5*time.Second) && x.failure.Repeat > 1 {
+		alone.Repeats = x.failure.Repeat
+		x.tryChoices(alone, 0)
 	}
 }
 
@@ -67,25 +81,47 @@ func (x *experiment) concludeFromWeakPlans() (_ Evidence, _ logLines, isFinding 
 			plan = likely
 		}
 	}
-	evidence := Evidence{Plan: plan, Control: plan, Chance: inject.NoPoint}
+	evidence := Evidence{Plan: plan, Control: plan, HoldsNeeded: len(plan.Holds)}
 	if plan.IsAlone() && x.natural.Failures > 0 {
 		evidence.Plan = x.withEnoughRepeats(plan)
+		if evidence.IsOnTime = x.passesOnTime(evidence.Plan, max(x.natural.Rate(), 0.5)); evidence.IsOnTime {
+			evidence.Control = evidence.Plan.Skipping()
+		}
 	}
 	lines := x.confirm(&evidence, evidence.Plan, 0.4)
-	if evidence.Plan.Key() != alone.Key() {
+	if evidence.Plan.Key() != alone.Key() && !evidence.IsOnTime {
 		evidence.Control, evidence.Without = alone, x.natural
 		evidence.HasSeveralChanges = changesIn(evidence.Plan) > 1
 	}
-	evidence.Undisturbed = x.traceUndisturbed(plan)
-	if plan.IsUndisturbed() && len(plan.Tests) == 1 && evidence.With.Failures > 0 {
-		evidence.Chance = x.sourceOfChance(evidence)
+	if x.isOnlyALead() {
+		return Evidence{}, logLines{}, false
 	}
+	if plan.Holds != nil && evidence.With.Failures > 0 {
+		evidence.NeedsTime = x.needsTime(plan, evidence.With.Rate())
+	}
+	x.addTraces(&evidence)
 	return evidence, lines, true
+}
+
+// isOnlyALead notes a failure that has come only under a clock of our making, and that
+// no experiment has tied to the test.
+func (x *experiment) isOnlyALead() bool {
+	switch {
+	case x.err != nil:
+		return false
+	case !x.seenOnRealClock:
+		x.note("%s failed with idle time skipped, and never on the real clock. It said: %s", x.failure.Name(), x.failure.Message)
+	case !x.seenOnTodaysClock:
+		x.note("%s failed under a set clock, but not on demand, and never under the machine's. It said: %s", x.failure.Name(), x.failure.Message)
+	default:
+		return false
+	}
+	return true
 }
 
 // changesIn counts the ways in which a plan differs from its test alone.
 func changesIn(plan trial.Plan) (changes int) {
-	for _, isChanged := range []bool{len(plan.Tests) > 1, plan.Repeats > 1, plan.Holds != nil, plan.Setting != trial.Setting{}} {
+	for _, isChanged := range []bool{len(plan.Tests) > 1, plan.Repeats > 1, plan.Holds != nil, plan.Choices != nil, plan.Clock.IsSet(), plan.Setting != trial.Setting{}} {
 		if isChanged {
 			changes++
 		}

@@ -18,6 +18,9 @@ const (
 	NeedsPlainBuild                   // it fails in the instrumented build
 	NeedsWholeTest                    // it is a subtest that fails without its siblings
 	RefusesRepeats                    // it refuses -count
+	NeedsRealClock                    // it fails when idle time is skipped
+	NeedsTodaysDate                   // it fails under a set clock, whatever that says
+	NeedsChance                       // it fails when a select or a map does the same every time
 )
 
 // AllTests stands for every test of the package in AddQuirk.
@@ -34,7 +37,7 @@ type Cost struct {
 // timing is one pass of a test, beyond start-up.
 type timing struct {
 	Cost
-	// isRough is set if it comes from a failed run, or from one of several tests.
+	// isRough is set if it comes from a failed or a traced run, or from one of several tests.
 	isRough bool
 }
 
@@ -43,6 +46,8 @@ type knowledge struct {
 	timings map[string]timing
 	// instrumented has the timings in that build, where they have been measured.
 	instrumented map[string]timing
+	// skipping has those with idle time skipped.
+	skipping map[string]timing
 	// repeated has the latest from many repeats, which can be quicker or slower than one.
 	repeated map[string]timing
 	quirks   map[string]Quirk
@@ -53,7 +58,7 @@ type knowledge struct {
 func newKnowledge() knowledge {
 	return knowledge{
 		timings: map[string]timing{}, instrumented: map[string]timing{}, repeated: map[string]timing{},
-		quirks: map[string]Quirk{}, slack: map[string]int{},
+		skipping: map[string]timing{}, quirks: map[string]Quirk{}, slack: map[string]int{},
 	}
 }
 
@@ -100,6 +105,7 @@ func (p *Pool) adapted(plan trial.Plan) trial.Plan {
 	for _, name := range plan.Tests {
 		quirks |= p.quirksOf(name)
 	}
+	plan.SkipIdle = plan.SkipIdle && plan.Instrumented && quirks&NeedsRealClock == 0 && p.IsControlled()
 	plan.SharedTemp = plan.SharedTemp || quirks&NeedsSharedTemp != 0
 	// Runs that share a temporary folder must take turns, as those at home do.
 	plan.Home = plan.Home || plan.SharedTemp || quirks&NeedsHome != 0
@@ -117,7 +123,7 @@ const NoLimit = 24 * time.Hour
 
 // limitFor returns the time after which a run seems to have hung.
 func (k *knowledge) limitFor(plan trial.Plan) time.Duration {
-	cost := k.costOf(plan)
+	cost := k.costOf(plan.OnRealClock()) // a system call that waits keeps time from being skipped
 	if !cost.IsKnown {
 		return NoLimit
 	}
@@ -140,7 +146,7 @@ func (k *knowledge) limitFor(plan trial.Plan) time.Duration {
 func (p *Pool) CostOf(plan trial.Plan) Cost {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.costOf(plan)
+	return p.costOf(p.adapted(plan))
 }
 
 func (k *knowledge) costOf(plan trial.Plan) Cost {
@@ -151,12 +157,17 @@ func (k *knowledge) costOf(plan trial.Plan) Cost {
 		if repeated, isKnown := k.repeated[name]; isKnown && passes > 1 {
 			t = repeated
 		}
+		if plan.SkipIdle {
+			t.Wall = min(t.Wall, max(t.CPU, k.skipping[name].Wall))
+		}
 		cost.Wall += passes * t.Wall
 		cost.CPU += passes * t.CPU
 		cost.Memory = max(cost.Memory, t.Memory)
 		cost.IsKnown = cost.IsKnown && t.IsKnown
 	}
-	cost.Wall += plan.TimeHeld()
+	if !plan.SkipIdle {
+		cost.Wall += plan.TimeHeld()
+	}
 	if plan.Race || plan.GCPercent > 0 {
 		const slowdown = 4
 		cost.Wall += (slowdown - 1) * cost.CPU
@@ -206,10 +217,10 @@ func (k *knowledge) learn(o trial.Outcome) {
 			k.addSlack(trial.TopLevel(name))
 		}
 	}
-	if !o.Plan.IsUndisturbed() {
+	if !o.Plan.IsUndisturbed() || o.Plan.State != nil {
 		return
 	}
-	measured := Cost{Wall: o.Wall, CPU: o.CPU, Memory: o.PeakMemory, IsKnown: true}
+	measured := Cost{Wall: o.Elapsed(), CPU: o.CPU, Memory: o.PeakMemory, IsKnown: true}
 	switch len(o.Plan.Tests) {
 	case 0:
 		if !o.TimedOut && (!k.startUp.IsKnown || o.Wall < k.startUp.Wall) {
@@ -234,26 +245,31 @@ func (k *knowledge) learnAlone(o trial.Outcome, measured Cost) {
 	measured.Wall = max(measured.Wall-k.startUp.Wall, 0) / passes
 	measured.CPU = max(measured.CPU-k.startUp.CPU, 0) / passes
 
+	if old, wall := k.skipping[name], max(o.Wall-k.startUp.Wall, 0)/passes; o.Plan.SkipIdle && (!old.IsKnown || wall < old.Wall) {
+		k.skipping[name] = timing{Cost: Cost{Wall: wall, IsKnown: true}}
+	}
+
 	const manyPasses = 10
+	isRough := !o.OK() || o.Plan.Trace
 	switch old := timings[name]; {
 	case passes >= manyPasses:
 		k.repeated[name] = timing{Cost: measured}
-	case !old.IsKnown || o.OK() && (old.isRough || measured.Wall < old.Wall):
-		timings[name] = timing{measured, !o.OK()}
+	case !old.IsKnown || o.OK() && old.isRough || !isRough && measured.Wall < old.Wall:
+		timings[name] = timing{measured, isRough}
 	}
 }
 
 // learnTogether times the tests that have never run alone.
 func (k *knowledge) learnTogether(o trial.Outcome) {
 	// Go reports times in hundredths of a second, so the rest is shared out.
-	unreported := (o.Wall - k.startUp.Wall) / time.Duration(o.Plan.Passes())
+	unreported := (o.Elapsed() - k.startUp.Wall) / time.Duration(o.Plan.Passes())
 	for _, result := range o.Results {
 		unreported -= result.Elapsed
 	}
 	if unreported < 0 || o.TimedOut {
 		unreported = 0
 	}
-	busy := min(1, o.CPU.Seconds()/o.Wall.Seconds())
+	busy := min(1, o.CPU.Seconds()/o.Elapsed().Seconds())
 	for name, result := range o.Results {
 		if result.Status != trial.Unfinished && !k.timings[name].IsKnown && !o.TimedOut {
 			wall := result.Elapsed + unreported/time.Duration(len(o.Results))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"go/token"
 	"io"
+	"math"
 	"os"
 	"regexp"
 	"slices"
@@ -89,7 +90,9 @@ func (r Recipe) check() error {
 		{"usual_time and hang_after", isAtMost(r.Usual, time.Hour) && isAtMost(r.HangAfter, time.Hour), "at most 1h"},
 		{"margin", isAtMost(r.Margin, time.Hour), "at most 1h"},
 		{"tags", buildTags.MatchString(r.Build.Tags), "build tags"},
-		{"stalls", r.hasValidStalls(), "at most 8, each of up to 10s at hits from 1 to 65536"},
+		{"stalls", r.hasValidStalls(), "at most 64, each of up to 10s at hits from 1 to 65536"},
+		{"choices", r.hasValidChoices(), "at most 8, each of the kind select, map or rand, at hits from 1 to 65536"},
+		{"clock", r.Clock == nil || r.Clock.isValid(), "a time from 1971 to 2200, with a lead of at most 1h and a hit from 1 to 65536"},
 	} {
 		if !field.ok {
 			return fmt.Errorf("%s must be %s", field.name, field.want)
@@ -126,9 +129,24 @@ func (r Recipe) hasValidOrder() bool {
 	return r.Order == nil || slices.Contains(r.Order, r.Test)
 }
 
+func areHits(first, last int) bool { return 1 <= first && first <= last && last <= inject.MaxHit }
+
+func (c Clock) isValid() bool {
+	return c.Time.Year() >= 1971 && c.Time.Year() <= 2200 && isAtMost(c.Lead, time.Hour) && (c.At == nil || areHits(c.Hit, c.Hit))
+}
+
+func (r Recipe) hasValidChoices() bool {
+	for _, c := range r.Choices {
+		if !slices.Contains(inject.Chances, c.Kind) || !areHits(c.FirstHit, c.LastHit) || c.Value < 0 || c.Value >= math.MaxInt32 {
+			return false
+		}
+	}
+	return len(r.Choices) <= inject.MaxChoices
+}
+
 func (r Recipe) hasValidStalls() bool {
 	for _, s := range r.Stalls {
-		if s.FirstHit < 1 || s.LastHit < s.FirstHit || s.LastHit > inject.MaxHit || s.For == 0 || !isAtMost(s.For, trial.LongestStall) {
+		if !areHits(s.FirstHit, s.LastHit) || s.For == 0 || !isAtMost(s.For, trial.LongestStall) {
 			return false
 		}
 	}

@@ -3,10 +3,7 @@
 package recipe
 
 import (
-	"fmt"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/gotest"
@@ -88,7 +85,7 @@ type Stall struct {
 
 // Choice decides what Go would leave to chance, at one place or else everywhere.
 type Choice struct {
-	Kind     string        `json:"kind"` // select, map or rand
+	Kind     inject.Chance `json:"kind"`
 	At       *inject.Place `json:"at,omitempty"`
 	FirstHit int           `json:"first_hit"`
 	LastHit  int           `json:"last_hit"`
@@ -128,13 +125,34 @@ func New(importPath, test string, plan trial.Plan, points inject.Points) Recipe 
 		r.Repeats = plan.Repeats
 	}
 	for _, hold := range plan.Holds {
-		stall := Stall{Place: points.PlaceOf(hold.Point), FirstHit: hold.First, LastHit: hold.Last, For: trial.Duration(hold.For)}
-		if hold.Until != inject.NoPoint {
-			stall.Until = new(points.PlaceOf(hold.Until))
-		}
+		stall := Stall{Place: points.PlaceOf(hold.Point), FirstHit: hold.First, LastHit: hold.Last, For: trial.Duration(hold.For), Test: hold.Test}
+		stall.Until = placeOf(hold.Until, points)
 		r.Stalls = append(r.Stalls, stall)
 	}
+	for _, c := range plan.Choices {
+		choice := Choice{Kind: c.Kind, At: placeOf(c.Point, points), FirstHit: c.First, LastHit: c.Last, Value: c.Value}
+		if c.Kind == inject.Select && choice.At != nil && c.Value < len(points.At(c.Point).Cases) {
+			choice.Case = points.At(c.Point).Cases[c.Value]
+		}
+		r.Choices = append(r.Choices, choice)
+	}
+	if c := plan.Clock; c.IsSet() {
+		r.Clock = &Clock{Time: c.Time, At: placeOf(c.Point, points), Hit: c.Hit, Lead: trial.Duration(c.Lead)}
+	}
 	return r
+}
+
+func placeOf(point int, points inject.Points) *inject.Place {
+	if point == inject.NoPoint {
+		return nil
+	}
+	return new(points.PlaceOf(point))
+}
+
+// NeedsControl reports whether it can run only on the patched runtime.
+func (r Recipe) NeedsControl() bool {
+	needsIt := func(s Stall) bool { return s.Library || s.Test != "" }
+	return r.Choices != nil || r.Clock != nil || slices.ContainsFunc(r.Stalls, needsIt)
 }
 
 // Runs returns the failing subtest if the recipe runs only that, and else the test.
@@ -168,40 +186,4 @@ func (r Recipe) Flags(user gotest.Flags) gotest.Flags {
 	}
 	only, _ := gotest.ParsePattern(r.Only) // Read has checked it
 	return user.Over(flags).With("run", only.Only(r.Test))
-}
-
-// Describe says in words what the recipe does.
-func (r Recipe) Describe() string {
-	var words []string
-	for _, stall := range r.Stalls {
-		words = append(words, stall.describe())
-	}
-	words = append(words, r.Words()...)
-	if i := slices.Index(r.Order, r.Test); i >= 0 && i == len(r.Order)-1 {
-		words = append(words, "after "+trial.Listed(r.Order[:i]))
-	} else if i >= 0 {
-		words = append(words, "together with "+trial.Listed(slices.Concat(r.Order[:i], r.Order[i+1:])))
-	}
-	if r.Repeats > 1 {
-		words = append(words, fmt.Sprintf("%d repeats in one process", r.Repeats))
-	}
-	if words == nil {
-		return "alone and undisturbed"
-	}
-	return strings.Join(words, ", ")
-}
-
-func (s Stall) describe() string {
-	hits := fmt.Sprintf("hit %d", s.FirstHit)
-	if s.LastHit > s.FirstHit {
-		hits = fmt.Sprintf("hits %d to %d", s.FirstHit, s.LastHit)
-	}
-	if s.Until == nil {
-		return fmt.Sprintf("a stall of %v before %s (%s)", s.For, lineOf(s.Place), hits)
-	}
-	return fmt.Sprintf("a hold before %s (%s) until another goroutine has passed %s, for at most %v", lineOf(s.Place), hits, lineOf(*s.Until), s.For)
-}
-
-func lineOf(place inject.Place) string {
-	return fmt.Sprintf("%s:%d", path.Base(place.File), place.Line)
 }

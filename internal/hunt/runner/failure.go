@@ -140,7 +140,7 @@ func (fr *failureReader) ofEndedProcess(run endedRun, f trial.Failure) trial.Fai
 	case run.timedOut() || run.deadlocked():
 		f.Kind, f.Deadlock = trial.Hang, run.deadlocked()
 		f.At, f.Detail = fr.whereTestWaits(crash, f.Test)
-		f.Message = fmt.Sprintf("test timed out: it had not ended after %v", trial.TwoFigures(run.exit.Wall))
+		f.Message = fmt.Sprintf("test timed out: it had not ended after %v", trial.TwoFigures(run.exit.Wall+run.skipped))
 		if f.Deadlock {
 			f.Message = "deadlock: go test would wait, and then say that the test timed out"
 		}

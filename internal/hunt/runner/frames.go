@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
 )
 
 // frame is one of a stack, in the user's code.
@@ -22,7 +23,6 @@ var (
 	stackFrame    = regexp.MustCompile(`(?m)^\s*(\S.*)\(.*\)\n\s+(\S.*\.go):(\d+)\b`)
 	closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)?\d+|-range\d+)+$`)
 	goroutineHead = regexp.MustCompile(`^goroutine \d+ .*?\[([^\],]*)`)
-	inModuleCache = regexp.MustCompile(`(?:^|/mod/)([\w-]+\.[^@]+)@v[^/]+(/.*)`)
 	mentionedLine = regexp.MustCompile(`((?:[A-Za-z]:)?[^\s:(]+\.go):(\d+)`)
 )
 
@@ -85,10 +85,7 @@ func (fr *failureReader) shownLine(printed string) string {
 			return line.String()
 		}
 	}
-	if m := inModuleCache.FindStringSubmatch(printed); m != nil {
-		return m[1] + m[2]
-	}
-	return fmt.Sprintf("%s/%s:%d", filepath.Base(filepath.Dir(line.Path)), filepath.Base(line.Path), line.Number)
+	return inject.LibraryFile(printed)
 }
 
 // firstOwnLine returns the first line of the user's code that a text mentions.

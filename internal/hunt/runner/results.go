@@ -12,9 +12,10 @@ import (
 // endedRun is what a test process reported, and how it ended.
 type endedRun struct {
 	*gotest.Run
-	exit  proc.Exit
-	ended time.Time
-	plan  trial.Plan
+	exit    proc.Exit
+	ended   time.Time
+	plan    trial.Plan
+	skipped time.Duration
 	// userText replaces the paths of the copies with the user's.
 	userText func(string) string
 }
@@ -30,7 +31,13 @@ func (r endedRun) timedOut() bool {
 // wasOnlyRunningAtTimeOut reports whether other tests, or earlier repeats, have used
 // up the time of the run.
 func (r endedRun) wasOnlyRunningAtTimeOut(test *gotest.Attempt) bool {
-	return r.timedOut() && test != r.Attempts[0] && r.ended.Sub(test.Time) < r.exit.Wall/4
+	own := r.ended.Sub(test.Time) + r.skipped
+	for _, other := range r.Attempts {
+		if other.Root == other && other != test && r.skipped > 0 {
+			own -= time.Duration(other.Elapsed * float64(time.Second))
+		}
+	}
+	return r.timedOut() && test != r.Attempts[0] && own < (r.exit.Wall+r.skipped)/4
 }
 
 var statuses = map[string]trial.Status{gotest.Pass: trial.Passed, gotest.Fail: trial.Failed, gotest.Skip: trial.Skipped}

@@ -104,17 +104,18 @@ func (t *target) runIn(ctx context.Context, copied *tree.Tree, program *inject.P
 	}
 	run.Close(!exit.OK())
 	ended := endedRun{Run: run, exit: exit, ended: time.Now(), plan: plan, userText: func(text string) string { return w.userText(copied, text) }}
-	outcome := trial.Outcome{
-		Plan: plan, Results: ended.results(w.pattern), Failures: t.reader.failures(ended),
-		Wall: exit.Wall, CPU: exit.CPU, PeakMemory: exit.PeakMemory, TimedOut: ended.timedOut(),
-	}
+	var readings inject.Readings
 	if plan.Instrumented {
-		outcome.Readings = program.Read(armed, plan.Probes)
-		for goroutine, line := range outcome.Trace.StartedAt {
-			outcome.Trace.StartedAt[goroutine] = t.reader.shownLine(ended.userText(line))
+		readings = program.Read(armed, plan.Probes, func(printed string) string { return t.reader.pathOf(ended.userText(printed)) })
+		for goroutine, line := range readings.Trace.StartedAt {
+			readings.Trace.StartedAt[goroutine] = t.reader.shownLine(ended.userText(line))
 		}
 	}
-	return outcome, nil
+	ended.skipped = readings.Skipped
+	return trial.Outcome{
+		Plan: plan, Results: ended.results(w.pattern), Failures: t.reader.failures(ended), Readings: readings,
+		Wall: exit.Wall, CPU: exit.CPU, PeakMemory: exit.PeakMemory, TimedOut: ended.timedOut(),
+	}, nil
 }
 
 func (w *Workspace) execute(ctx context.Context, command proc.Command, setting trial.Setting) (proc.Exit, error) {
@@ -147,6 +148,10 @@ func (t *target) flagsFor(plan trial.Plan) gotest.Flags {
 	flags := t.workspace.Flags.With("fullpath", "true")
 	if plan.NoDeadline {
 		flags = flags.With("timeout", "0")
+	}
+	if plan.HoldsInCompany() && flags.Value("parallel") == "" {
+		// As on a larger machine, no sibling has to wait for the one that is held.
+		flags = flags.With("parallel", strconv.Itoa(max(len(plan.Tests), t.workspace.Machine.CPUs)))
 	}
 	if plan.Repeats > 1 {
 		flags = flags.With("count", strconv.Itoa(plan.Repeats)).With("failfast", strconv.FormatBool(len(plan.Tests) == 1))

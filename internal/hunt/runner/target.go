@@ -17,9 +17,10 @@ type target struct {
 	pkg       *trial.Package
 	reader    *failureReader
 
-	mu       sync.Mutex
-	binaries map[trial.Build]*binary
-	points   inject.Points
+	mu           sync.Mutex
+	binaries     map[trial.Build]*binary
+	points       inject.Points
+	isControlled bool
 	// writes says, of each test that has run, whether it may write into its copy.
 	writes map[string]bool
 }
@@ -45,6 +46,10 @@ func (t *target) Build(ctx context.Context, build trial.Build) (notes []string, 
 	}
 	for _, skipped := range program.Skipped {
 		notes = append(notes, "No delay points in "+skipped+".")
+	}
+	if program.Lacks != "" {
+		notes = append(notes, "The tests ran without flakelab's patch of the Go runtime, since "+program.Lacks+
+			". So selects, maps, random numbers and the clock were left to chance, no idle time was skipped, and nothing was held in a library or beside another test.")
 	}
 	return notes, nil
 }
@@ -106,7 +111,7 @@ func (t *target) compile(ctx context.Context, build trial.Build, dir string) (*i
 	if err == nil {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.points = program.Points
+		t.points, t.isControlled = program.Points, program.Lacks == ""
 	}
 	return program, err
 }
@@ -117,12 +122,10 @@ func (t *target) Points() inject.Points {
 	return t.points
 }
 
-func (t *target) MapLoops(ctx context.Context, points []int) []int {
-	w := t.workspace
-	w.overlayMu.Lock()
-	defer w.overlayMu.Unlock()
-	loops, _ := w.overlay.MapLoops(ctx, w.tool, t.listed, points) // without types, none is known to be one
-	return loops
+func (t *target) IsControlled() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.isControlled
 }
 
 func (t *target) Release() {

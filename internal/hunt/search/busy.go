@@ -15,7 +15,7 @@ var busyProcesses = trial.Setting{Load: loadgen.Load{Kind: loadgen.Processes}}
 
 // Profile names the strategy.
 func (Busy) Profile() Profile {
-	return Profile{Name: "busy processes", Scope: EachBatch, Share: 1, AtOnce: 1}
+	return Profile{Name: "busy processes", Scope: EachBatch, Share: 1, AtOnce: 1, KeepsRealClock: true}
 }
 
 // First leaves out slow tests, since nothing else can run meanwhile.

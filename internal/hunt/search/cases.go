@@ -145,11 +145,8 @@ func (cs *cases) diagnosisOptions() diagnose.Options {
 }
 
 // effortFor orders the failed runs of one failure. Many repeats, or a long stall, give
-// a rare failure many chances, and so say least about its cause. An aimed start gives one.
+// a rare failure many chances, and so say least about its cause.
 func effortFor(plan trial.Plan) time.Duration {
-	if plan.BeforeSecond > 0 {
-		return 0
-	}
 	return plan.TimeHeld() + time.Duration(plan.Repeats)*time.Millisecond
 }
 

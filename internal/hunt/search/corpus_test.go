@@ -8,6 +8,7 @@ import (
 
 	"github.com/flakelab/flakelab/internal/hunt/sim"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
 	"github.com/flakelab/flakelab/internal/testkit"
 )
 
@@ -25,7 +26,7 @@ var corpus = map[string][]sim.Test{
 	"bubble":   {subject(correct)},
 	"chunks":   {subject(func(t *sim.T) { t.Check(t.Plan.GOMAXPROCS != 3, "an item is lost") })},
 	"datarace": {subject((*sim.T).Race)},
-	"keys":     {subject(func(t *sim.T) { t.Check(!t.Chance(0.12), "keys are b,a") })},
+	"keys":     {subject(func(t *sim.T) { t.Check(t.Picks(inject.Map, "range", 8) != 1, "keys are b,a") })},
 	"lockorder": {subject(func(t *sim.T) {
 		if t.Overtaken("to.Lock()", 50*us) {
 			t.Deadlock()
@@ -44,8 +45,7 @@ var corpus = map[string][]sim.Test{
 		}
 	})},
 	"second": {subject(func(t *sim.T) {
-		lead := time.Duration(t.Plan.BeforeSecond)
-		t.Check(t.ReadsClock("time.Now()") <= lead || lead == 0, "another second")
+		t.Check(t.Now("stamp").Unix() == t.Now("compare").Unix(), "another second")
 	})},
 	"setup":    {passing("TestFirst"), passing("TestCreate"), subject(func(t *sim.T) { t.Check(t.Ran("TestCreate"), "no user") })},
 	"shutdown": {subject(overtaken)},

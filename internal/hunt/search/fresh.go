@@ -10,7 +10,9 @@ import (
 type Fresh struct{}
 
 // Profile names the strategy.
-func (Fresh) Profile() Profile { return Profile{Name: "fresh processes", Scope: EachBatch, Share: 2} }
+func (Fresh) Profile() Profile {
+	return Profile{Name: "fresh processes", Scope: EachBatch, Share: 2, KeepsRealClock: true}
+}
 
 // First runs the tests together once.
 func (Fresh) First(k Known) []trial.Plan { return []trial.Plan{k.Plain()} }

@@ -35,6 +35,8 @@ type lane struct {
 	inFirst, inLater int
 	// isExact keeps its plans as they are, whatever is learnt of their tests.
 	isExact bool
+	// isUrgent puts it before the other lanes of its strategy.
+	isUrgent bool
 	// then, if set, is given the outcome of each run.
 	then func(trial.Outcome)
 
@@ -121,6 +123,9 @@ func (l *lane) owner() *test {
 // goesBefore puts the test that has had least first, so that a slow test cannot
 // starve a quick one, nor can one with many subtests.
 func (l *lane) goesBefore(other *lane) bool {
+	if l.isUrgent != other.isUrgent {
+		return l.isUrgent
+	}
 	spentOn := l.account.spentOn
 	return cmp.Or(cmp.Compare(spentOn[l.owner()], spentOn[other.owner()]), cmp.Compare(l.spent, other.spent)) < 0
 }

@@ -14,7 +14,9 @@ type Pauses struct{}
 var throttled = trial.Setting{Load: loadgen.Load{Kind: loadgen.Pauses}}
 
 // Profile names the strategy.
-func (Pauses) Profile() Profile { return Profile{Name: "pauses", Scope: EachBatch, Share: 0.5} }
+func (Pauses) Profile() Profile {
+	return Profile{Name: "pauses", Scope: EachBatch, Share: 0.5, KeepsRealClock: true}
+}
 
 // First repeats quick tests for long enough to meet a pause.
 func (Pauses) First(k Known) []trial.Plan {

@@ -10,7 +10,10 @@ import (
 type Race struct{}
 
 // Profile names the strategy.
-func (Race) Profile() Profile { return Profile{Name: "the race detector", Scope: EachBatch, Share: 2} }
+// Skipping would take another build of the standard library.
+func (Race) Profile() Profile {
+	return Profile{Name: "the race detector", Scope: EachBatch, Share: 2, KeepsRealClock: true}
+}
 
 // First runs the tests once.
 func (Race) First(k Known) []trial.Plan {

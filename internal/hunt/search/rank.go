@@ -63,7 +63,7 @@ func compareLikelihood(a, b *diagnose.Finding) int {
 
 // unheldRate is how often a test failed when no goroutine was held.
 func unheldRate(f *diagnose.Finding) float64 {
-	if f.ToSave.Stalls != nil || f.ToSave.Repeats > 1 {
+	if f.ToSave.Stalls != nil || f.ToSave.Repeats > 1 || f.ToSave.NeedsControl() {
 		return f.Without.Rate()
 	}
 	return f.With.Rate()
@@ -79,7 +79,7 @@ func isSameFault(a, b *diagnose.Finding) bool {
 		return a.Package == b.Package && slices.Equal(a.Related, b.Related)
 	case a.Cause == diagnose.DataRace:
 		return a.Where == b.Where && a.Failed.Detail == b.Failed.Detail
-	case a.ToSave.Stalls != nil && a.Cause != diagnose.Unknown || a.Cause == diagnose.Random:
+	case a.ToSave.Stalls != nil && a.Cause != diagnose.Unknown || a.ToSave.Choices != nil:
 		return a.Where == b.Where
 	default:
 		sameWords := a.Test == b.Test || a.Failed.Message == b.Failed.Message

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 )
 
@@ -85,7 +86,10 @@ func (s *scheduler) skipToUseful(l *lane, isFirst bool) (trial.Plan, bool) {
 		}
 		isUseful := true
 		if !l.isExact {
-			plan, isUseful = s.survey.trimmed(plan, l.account.Scope)
+			plan, isUseful = s.survey.trimmed(plan, l.account.Profile)
+		}
+		if !l.account.KeepsRealClock && s.gainsBySkipping(plan) {
+			plan = plan.Skipping()
 		}
 		if isUseful && !s.builds.hasFailed(plan.Build()) && (isFirst || s.survey.hasTestWithoutFinding(plan)) {
 			return plan, true
@@ -94,6 +98,19 @@ func (s *scheduler) skipToUseful(l *lane, isFirst bool) (trial.Plan, bool) {
 	}
 	l.later = nil
 	return trial.Plan{}, false
+}
+
+// gainsBySkipping reports whether a plan has the instrumented build anyway, or mostly
+// sleeps and can have it.
+func (s *scheduler) gainsBySkipping(plan trial.Plan) bool {
+	if plan.Instrumented {
+		return true
+	}
+	const worthwhile = 50 * time.Millisecond
+	cost := s.CostOf(plan)
+	canSkip := s.builds[instrumentedBuild] == pending || s.IsControlled()
+	isBarred := func(name string) bool { return s.Quirks(name)&(pool.NeedsPlainBuild|pool.NeedsRealClock) != 0 }
+	return canSkip && (!cost.IsKnown || cost.Wall > 2*cost.CPU+worthwhile) && plan.Repeats < 10 && !slices.ContainsFunc(plan.Tests, isBarred)
 }
 
 func (s *scheduler) canStart(j job) bool {
@@ -126,9 +143,6 @@ func (s *scheduler) price(plan trial.Plan, wall, cpu time.Duration) time.Duratio
 	if plan.Load == busyProcesses.Load {
 		const timeToStart = 100 * time.Millisecond
 		return timeToStart + 3*wall
-	}
-	if plan.BeforeSecond > 0 {
-		wall += time.Second / 2
 	}
 	if s.Adapted(plan).Home {
 		return wall // such runs take turns
@@ -183,8 +197,8 @@ func (s *scheduler) finish(j job, o trial.Outcome) {
 	case j.lane.then != nil:
 		j.lane.then(o)
 	default:
-		s.cases.observe(o)
-		if rest, wasCutShort := withoutFatalTests(j.plan, o); wasCutShort && j.isFirst {
+		s.observe(j.lane, o)
+		if rest, wasCutShort := withoutFatalTests(j.plan, o); wasCutShort && j.isFirst && j.plan.Holds == nil {
 			j.lane.first = append(j.lane.first, rest)
 		}
 		if j.isFirst && endedTooEarly(o) && !j.lane.repeated[j.plan.Key()] {
@@ -199,7 +213,7 @@ func endedTooEarly(o trial.Outcome) bool {
 	if len(o.Failures) == 0 {
 		return o.TimedOut
 	}
-	return o.Plan.Holds != nil && o.Hits[o.Plan.Holds[0].Point] < o.Plan.Holds[0].First
+	return len(o.Plan.Holds) == 1 && o.Hits[o.Plan.Holds[0].Point] < o.Plan.Holds[0].First
 }
 
 // withoutFatalTests returns a plan without the tests that ended its process, and so

@@ -63,7 +63,7 @@ func (in *inbox) deliver() {
 
 func newScheduler(p *pool.Pool, o Options, clock *clock) *scheduler {
 	s := &scheduler{Pool: p, options: o, clock: clock, inbox: inbox{signal: make(chan struct{}, 1)}, err: p.Err}
-	s.timing = s.addAccount(Profile{Name: "each test alone", Share: 6}, nil, true)
+	s.timing = s.addAccount(Profile{Name: "each test alone", Share: 6, KeepsRealClock: true}, nil, true)
 	for _, strategy := range o.Strategies {
 		s.addAccount(strategy.Profile(), strategy, slices.Contains(o.Essential, strategy))
 	}

@@ -25,13 +25,15 @@ type pass struct {
 	at     func(Reach) bool
 	hits   func(Reach) (first, last int, applies bool)
 	isLong bool
+	// pack, if set, is how many of the stalls share a run. The pass is left out if it has
+	// fewer than least.
+	pack, least int
 }
 
-func beside(r Reach) bool     { return !r.AtStartUp && r.Distance == inject.Beside }
-func near(r Reach) bool       { return !r.AtStartUp && r.Distance == inject.Near }
-func nearInTest(r Reach) bool { return near(r) && r.InTest() }
-func nearInCode(r Reach) bool { return near(r) && !r.InTest() }
-func far(r Reach) bool        { return r.AtStartUp || r.Distance == inject.Far }
+func conflicting(r Reach) bool { return !r.AtStartUp && r.Conflicts }
+func near(r Reach) bool        { return !r.AtStartUp && !r.Conflicts && r.Distance != inject.Far }
+func nearInTest(r Reach) bool  { return near(r) && r.InTest() }
+func far(r Reach) bool         { return r.AtStartUp || !r.Conflicts && r.Distance == inject.Far }
 
 func firstHit(r Reach) (int, int, bool)  { return r.First, r.First, true }
 func secondHit(r Reach) (int, int, bool) { return r.First + 1, r.First + 1, r.First+1 < r.Last }
@@ -44,31 +46,35 @@ func everyHit(r Reach) (int, int, bool) {
 }
 
 // Short stalls go first, because they are cheap and their failures are the urgent ones.
+// One stall can hide what the next would show, so each conflict also gets runs of its own.
 var (
 	firstPasses = []pass{
-		{beside, firstHit, false}, {beside, lastHit, false}, {beside, everyHit, false}, {near, firstHit, false},
-		{beside, firstHit, true}, {beside, lastHit, true}, {nearInTest, firstHit, true},
+		{at: conflicting, hits: firstHit, pack: 8, least: 24},
+		{at: conflicting, hits: firstHit}, {at: conflicting, hits: lastHit}, {at: conflicting, hits: everyHit},
+		{at: near, hits: firstHit, pack: 32},
+		{at: conflicting, hits: firstHit, isLong: true}, {at: conflicting, hits: lastHit, isLong: true},
 	}
 	laterPasses = []pass{
-		{beside, secondHit, false}, {near, lastHit, false}, {near, everyHit, false}, {near, secondHit, false},
-		{nearInCode, firstHit, true}, {beside, thirdHit, false}, {beside, secondHit, true}, {near, lastHit, true},
-		{far, firstHit, false}, {far, lastHit, false}, {far, firstHit, true},
+		{at: conflicting, hits: secondHit}, {at: near, hits: firstHit}, {at: near, hits: lastHit}, {at: near, hits: everyHit},
+		{at: near, hits: secondHit}, {at: near, hits: firstHit, isLong: true}, {at: conflicting, hits: thirdHit},
+		{at: conflicting, hits: secondHit, isLong: true}, {at: near, hits: lastHit, isLong: true},
+		{at: far, hits: firstHit}, {at: far, hits: lastHit}, {at: far, hits: firstHit, isLong: true},
 	}
 )
 
 // First stalls the points at which the scheduler is most likely to matter.
-func (Stalls) First(k Known) []trial.Plan { return slices.Collect(sweep(k, firstPasses)) }
+func (Stalls) First(k Known) []trial.Plan { return slices.Collect(sweep(k, k.Reached, firstPasses)) }
 
 // Later stalls the other points, and then chooses at random.
 func (Stalls) Later(k Known) iter.Seq[trial.Plan] {
 	return func(yield func(trial.Plan) bool) {
-		for plan := range sweep(k, laterPasses) {
+		for plan := range sweep(k, k.Reached, laterPasses) {
 			if !yield(plan) {
 				return
 			}
 		}
-		all := pointsOfShard(k)
-		likely := slices.DeleteFunc(slices.Clone(all), func(r Reach) bool { return !beside(r) })
+		all := pointsOfShard(k, k.Reached)
+		likely := keep(all, conflicting)
 		for len(all) > 0 {
 			if !yield(randomStalls(k, all, likely)) {
 				return
@@ -77,23 +83,12 @@ func (Stalls) Later(k Known) iter.Seq[trial.Plan] {
 	}
 }
 
-func sweep(k Known, passes []pass) iter.Seq[trial.Plan] {
+func sweep(k Known, points []Reach, passes []pass) iter.Seq[trial.Plan] {
 	return func(yield func(trial.Plan) bool) {
-		points := pointsOfShard(k)
-		// A short stall outlasts the test, so every other goroutine can get ahead.
-		short := min(max(2*k.Usual(), 3*time.Millisecond), k.MaxStall)
+		points := pointsOfShard(k, points)
 		for _, p := range passes {
-			length := short
-			if p.isLong {
-				length = k.MaxStall
-			}
-			for _, r := range points {
-				first, last, applies := p.hits(r)
-				if !applies || !p.at(r) || p.isLong && short == k.MaxStall {
-					continue
-				}
-				each := min(length, k.MaxStall/time.Duration(last-first+1))
-				if !yield(stalling(k, inject.Stall(r.Number, first, last, trial.TwoFigures(each)))) {
+			for _, plan := range p.plans(k, points) {
+				if !yield(plan) {
 					return
 				}
 			}
@@ -101,14 +96,41 @@ func sweep(k Known, passes []pass) iter.Seq[trial.Plan] {
 	}
 }
 
-func pointsOfShard(k Known) []Reach {
-	if k.shards == 1 {
-		return k.Reached
+func (p pass) plans(k Known, points []Reach) (plans []trial.Plan) {
+	length := k.ShortStall()
+	if p.isLong {
+		if length == k.MaxStall {
+			return nil
+		}
+		length = k.MaxStall
 	}
-	return slices.DeleteFunc(slices.Clone(k.Reached), func(r Reach) bool {
+	var stalls []inject.Hold
+	for _, r := range points {
+		if first, last, applies := p.hits(r); applies && p.at(r) {
+			stalls = append(stalls, inject.Stall(r.Number, first, last, length))
+		}
+	}
+	if len(stalls) < p.least {
+		return nil
+	}
+	for group := range slices.Chunk(stalls, max(p.pack, 1)) {
+		if plan := stalling(k, group...); isPack(plan) || len(group) == 1 {
+			plans = append(plans, plan.HeldInAll(min(plan.TimeHeld(), k.MaxStall)))
+		} else {
+			plans = append(plans, stalling(k, group[0]), stalling(k, group[1]))
+		}
+	}
+	return plans
+}
+
+func pointsOfShard(k Known, points []Reach) []Reach {
+	if k.shards == 1 {
+		return points
+	}
+	return keep(points, func(r Reach) bool {
 		key := fnv.New64a()
 		fmt.Fprint(key, k.Tests, filepath.Base(r.Path), r.Line, r.Statement)
-		return !k.IsMine(key.Sum64() >> 16) // the low bits follow the last byte too closely
+		return k.IsMine(key.Sum64() >> 16) // the low bits follow the last byte too closely
 	})
 }
 
@@ -119,12 +141,16 @@ func randomStalls(k Known, all, likely []Reach) trial.Plan {
 		if len(points) == 0 || k.Random.IntN(3) == 0 {
 			points = all
 		}
-		r := points[k.Random.IntN(len(points))]
-		hit := min(r.First-1+int(logUniform(k.Random, 1, float64(r.Last-r.First+2))), r.Last)
-		length := logUniform(k.Random, float64(trial.ShortestStall), float64(k.MaxStall)) / float64(len(holds))
-		holds[i] = inject.Stall(r.Number, hit, hit, trial.TwoFigures(time.Duration(length)))
+		holds[i] = randomStall(k, points, k.MaxStall/time.Duration(len(holds)))
 	}
 	return stalling(k, holds...)
+}
+
+func randomStall(k Known, points []Reach, longest time.Duration) inject.Hold {
+	r := points[k.Random.IntN(len(points))]
+	hit := min(r.First-1+int(logUniform(k.Random, 1, float64(r.Last-r.First+2))), r.Last)
+	length := logUniform(k.Random, float64(trial.ShortestStall), float64(longest))
+	return inject.Stall(r.Number, hit, hit, trial.TwoFigures(time.Duration(length)))
 }
 
 func stalling(k Known, holds ...inject.Hold) trial.Plan {

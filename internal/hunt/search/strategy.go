@@ -22,7 +22,10 @@ type Strategy interface {
 
 // Strategies returns all that this platform has, the most telling first.
 func Strategies() []Strategy {
-	return []Strategy{Stalls{}, Orders{}, Repeats{}, Fresh{}, Race{}, Procs{}, Zones{}, WholeSecond{}, Collector{}, Busy{}, Pauses{}}
+	return []Strategy{
+		Stalls{}, Orders{}, Repeats{}, Fresh{}, Choices{}, Calendar{}, Siblings{}, Leftovers{}, Meetings{}, Libraries{},
+		Race{}, Procs{}, Zones{}, Collector{}, Busy{}, Pauses{},
+	}
 }
 
 // Profile is how the scheduler treats a strategy.
@@ -33,6 +36,10 @@ type Profile struct {
 	Share float64
 	// AtOnce, if set, bounds its runs under way.
 	AtOnce int
+	// KeepsRealClock is set if its runs must sit through their idle time.
+	KeepsRealClock bool
+	// Spoils is a quirk with which a test cannot have its runs.
+	Spoils pool.Quirk
 }
 
 // Scope is what a strategy is asked about.
@@ -42,6 +49,8 @@ type Scope int
 const (
 	// EachTest asks about one test or subtest, once it is known which points it reaches.
 	EachTest Scope = iota
+	// AfterOthers does so once it is also known what the tests before it leave running.
+	AfterOthers
 	// EachBatch asks about tests that are quick enough to share a process.
 	EachBatch
 	// WholePackage asks about the tests of the package, selected or not.
@@ -54,8 +63,17 @@ type Known struct {
 	Tests []string
 	// Selected has those that the user has chosen, under WholePackage.
 	Selected []string
-	// Reached has the points of the test, under EachTest, in a random order.
-	Reached []Reach
+	// Under EachTest and AfterOthers, Reached has the statements of the test and Library
+	// its sites, each in a random order.
+	Reached, Library []Reach
+	// Chances has the kinds that it meets.
+	Chances []inject.Chance
+	// Siblings has the other parallel tests, the nearest first, if it is one itself.
+	Siblings []string
+	// Leftovers has the last steps of the goroutines of earlier tests, under AfterOthers.
+	Leftovers []inject.Hold
+	// IsControlled is set if the runtime is the patched one. If not, the four above are empty.
+	IsControlled bool
 
 	MaxStall time.Duration
 	CPUs     int
@@ -64,15 +82,22 @@ type Known struct {
 	CostOf   func(trial.Plan) pool.Cost
 
 	shard, shards int
+	startUpHits   map[int]int
 }
 
-// Reach is a point, and which of its hits fall within one test.
-type Reach struct {
-	*inject.Point
-	Number      int
-	First, Last int
-	// AtStartUp is set if it is reached just as often when no test runs.
-	AtStartUp bool
+// IsWholeTest reports whether it is asked about a top-level test, under EachTest.
+func (k Known) IsWholeTest() bool { return k.Tests[0] == trial.TopLevel(k.Tests[0]) }
+
+// ShortStall outlasts the test, so that every other goroutine can get ahead.
+func (k Known) ShortStall() time.Duration {
+	return trial.TwoFigures(min(max(2*k.Usual(), 3*time.Millisecond), k.MaxStall))
+}
+
+// InOwnTest returns a hold that counts only the hits of the test, for a run with others.
+func (k Known) InOwnTest(hold inject.Hold) inject.Hold {
+	before := min(k.startUpHits[hold.Point], hold.First-1)
+	hold.First, hold.Last, hold.Test = hold.First-before, hold.Last-before, trial.TopLevel(k.Tests[0])
+	return hold
 }
 
 // IsMine reports whether the nth of some things belongs to this machine's shard.

@@ -48,9 +48,11 @@ type survey struct {
 	hasStarted bool
 	// lastTimed is when a test was last seen to end for the first time.
 	lastTimed time.Time
-	// startUpHits counts what a process reaches with no test in it. It is nil until known.
-	startUpHits map[int]int
-	untraced    []*test
+	// startUp is the trace of a process with no test in it. It is nil until known.
+	startUp *trial.Outcome
+	// parallel has the tests that call t.Parallel.
+	parallel map[string]bool
+	untraced []*test
 	// fatal tests end the process whenever they run, and so hide the tests after them.
 	fatal          map[string]bool
 	closedSubtests map[string]bool
@@ -166,7 +168,7 @@ func (v *survey) timed(t *test, o trial.Outcome) {
 func (v *survey) advance() {
 	for _, t := range v.tests {
 		// What was tried before these quirks were known proved nothing.
-		if t.stage == open && v.s.Quirks(t.name)&mustTakeTurns != t.quirks&mustTakeTurns {
+		if t.stage == open && v.s.Quirks(t.name)&voidsRuns != t.quirks&voidsRuns {
 			v.startAgain(t)
 		}
 	}
@@ -182,7 +184,10 @@ func (v *survey) advance() {
 	}
 }
 
-const mustTakeTurns = pool.NeedsHome | pool.NeedsSharedTemp
+const (
+	mustTakeTurns = pool.NeedsHome | pool.NeedsSharedTemp
+	voidsRuns     = mustTakeTurns | pool.NeedsRealClock
+)
 
 func (v *survey) startAgain(t *test) {
 	for _, l := range t.lanes {
@@ -290,7 +295,7 @@ func (v *survey) close(f trial.Failure) {
 
 // trimmed returns a plan without the tests that would spoil it, and reports whether
 // it can still show anything.
-func (v *survey) trimmed(plan trial.Plan, scope Scope) (_ trial.Plan, isUseful bool) {
+func (v *survey) trimmed(plan trial.Plan, profile Profile) (_ trial.Plan, isUseful bool) {
 	if len(plan.Tests) == 0 {
 		return plan, true
 	}
@@ -300,7 +305,7 @@ func (v *survey) trimmed(plan trial.Plan, scope Scope) (_ trial.Plan, isUseful b
 	spoils := func(name string) bool {
 		quirks := v.s.Quirks(name)
 		// A test that must take turns gets a batch of its own, and would hold this one up.
-		hasLeftBatch := scope == EachBatch && len(plan.Tests) > 1 && quirks&mustTakeTurns != 0
+		hasLeftBatch := profile.Scope == EachBatch && len(plan.Tests) > 1 && quirks&mustTakeTurns != 0
 		return v.fatal[name] || hasLeftBatch || plan.Repeats > 1 && quirks&pool.RefusesRepeats != 0
 	}
 	if slices.ContainsFunc(plan.Tests, spoils) {
@@ -308,7 +313,7 @@ func (v *survey) trimmed(plan trial.Plan, scope Scope) (_ trial.Plan, isUseful b
 	}
 	return plan, slices.ContainsFunc(plan.Tests, func(name string) bool {
 		t, quirks := v.named[trial.TopLevel(name)], v.s.Quirks(name)
-		cannotRunSo := quirks&pool.NeedsWholeTest != 0 || quirks&pool.NeedsPlainBuild != 0 && plan.Instrumented
+		cannotRunSo := quirks&(pool.NeedsWholeTest|profile.Spoils) != 0 || quirks&pool.NeedsPlainBuild != 0 && plan.Instrumented
 		return t != nil && t.stage <= open && !v.closedSubtests[name] && !cannotRunSo
 	})
 }

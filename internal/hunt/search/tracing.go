@@ -1,16 +1,15 @@
 package search
 
 import (
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/trial"
-	"github.com/flakelab/flakelab/internal/inject"
 )
 
 func tracing(tests ...string) trial.Plan {
-	return trial.Plan{Tests: tests, Instrumented: true, Probes: inject.Probes{Trace: true}}
+	return trial.Plan{Tests: tests}.Traced().Skipping()
 }
 
 // tracingAccount pays for traces: the first strategy that needs them.
@@ -27,18 +26,17 @@ func (v *survey) tracingAccount() *account {
 // counted from the start of a test.
 func (v *survey) traceStartUp() {
 	v.tracingAccount().addLane(nil, tracing()).then = func(o trial.Outcome) {
-		v.startUpHits = map[int]int{}
-		maps.Copy(v.startUpHits, o.Hits)
+		v.startUp = &o
 	}
 }
 
 func (v *survey) traceTimedTests() {
 	cannotTrace := v.s.builds.hasFailed(instrumentedBuild)
-	if v.startUpHits == nil && !cannotTrace {
+	if v.startUp == nil && !cannotTrace {
 		return
 	}
 	for _, t := range v.untraced {
-		t.hasLanes[EachTest] = true
+		t.hasLanes[EachTest], t.hasLanes[AfterOthers] = true, true
 		if cannotTrace {
 			t.why = "it could not be built with delay points"
 		} else {
@@ -58,39 +56,89 @@ func (v *survey) isTraced() bool {
 // and of a quick test with goroutines several, since each may take another path.
 func (v *survey) trace(t *test, name string) {
 	const mostRuns, quick = 3, 100 * time.Millisecond
-	hits, runs, hasPassed := map[int]int{}, 0, false
+	seen, runs := newTraces(), 0
 	l := v.tracingAccount().addLane([]*test{t}, tracing(name))
 	l.then = func(o trial.Outcome) {
 		v.s.cases.observe(o)
 		runs++
-		for point, count := range o.Hits {
-			if hits[point] == 0 || o.OK() && !hasPassed {
-				hits[point] = count
-			}
-		}
-		hasPassed = hasPassed || o.StatusOf(name) == trial.Passed
-		reached := v.reached(hits)
-		isScheduled := slices.ContainsFunc(reached, beside)
+		seen.add(o, name)
+		known := v.knownFrom(seen, name)
+		hasConflicts := slices.ContainsFunc(known.Reached, conflicting)
 		switch {
-		case runs < mostRuns && (!hasPassed || isScheduled && o.Wall < quick):
+		case runs < mostRuns && (!seen.hasPassed || hasConflicts && o.Wall < quick):
 			l.first = append(l.first, tracing(name))
 		case name == t.name:
-			v.traced(t, reached)
-			if isScheduled {
+			v.traced(t, known)
+			if hasConflicts {
 				v.traceSubtests(t, o.Results[t.name].Subtests)
 			}
-		case hasPassed: // or else it is searched as part of the whole test
-			v.askAbout(t, name, reached)
+		case seen.hasPassed: // or else it is searched as part of the whole test
+			v.ask(EachTest, []*test{t}, known)
 		}
 	}
 }
 
-func (v *survey) traced(t *test, reached []Reach) {
-	t.pointsReached = len(reached)
-	if !slices.ContainsFunc(reached, func(r Reach) bool { return !r.AtStartUp }) {
+func (v *survey) knownFrom(seen *traces, name string) Known {
+	known, points := v.known, v.s.Points()
+	known.Tests, known.IsControlled, known.startUpHits = []string{name}, v.s.IsControlled(), v.startUp.Hits
+	known.Reached, known.Library = seen.reached(points, *v.startUp)
+	known.Chances = seen.chances(points, *v.startUp)
+	for _, reached := range [][]Reach{known.Reached, known.Library} {
+		known.Random.Shuffle(len(reached), func(i, j int) { reached[i], reached[j] = reached[j], reached[i] })
+	}
+	return known
+}
+
+func (v *survey) traced(t *test, known Known) {
+	t.pointsReached = len(known.Reached)
+	if !slices.ContainsFunc(known.Reached, func(r Reach) bool { return !r.AtStartUp }) {
 		t.why = "it reached no delay point"
 	}
-	v.askAbout(t, t.name, reached)
+	if known.IsControlled {
+		known.Siblings = v.siblingsOf(t.name)
+		v.traceTestsBefore(t, known)
+	}
+	v.ask(EachTest, []*test{t}, known)
+}
+
+// siblingsOf goes by the source, since the tests that are not selected may never have run.
+func (v *survey) siblingsOf(test string) []string {
+	if v.parallel == nil {
+		v.parallel = map[string]bool{}
+		for _, p := range v.s.Points().All {
+			if strings.HasSuffix(p.Statement, ".Parallel()") && p.Path == v.s.Declared[p.Function].Path {
+				v.parallel[p.Function] = true
+			}
+		}
+	}
+	var siblings []string
+	position := slices.Index(v.s.Tests, test)
+	for distance := 1; v.parallel[test] && distance < len(v.s.Tests); distance++ {
+		for _, i := range []int{position + distance, position - distance} {
+			if i >= 0 && i < len(v.s.Tests) && v.parallel[v.s.Tests[i]] {
+				siblings = append(siblings, v.s.Tests[i])
+			}
+		}
+	}
+	return siblings
+}
+
+// traceTestsBefore learns which goroutines the few tests before one have started.
+func (v *survey) traceTestsBefore(t *test, known Known) {
+	const most = 2
+	position := slices.Index(v.s.Tests, t.name)
+	before := slices.DeleteFunc(slices.Clone(v.s.Tests[max(0, position-most):position]), func(name string) bool { return v.fatal[name] })
+	for _, a := range v.s.accounts {
+		if a.strategy == nil || a.Scope != AfterOthers || len(before) == 0 {
+			continue
+		}
+		l := a.addLane([]*test{t}, tracing(before...))
+		l.isExact, l.then = true, func(o trial.Outcome) {
+			v.s.cases.observe(o)
+			known.Leftovers = leftoversIn(o.Trace, before)
+			a.ask([]*test{t}, known)
+		}
+	}
 }
 
 // traceSubtests makes each subtest a unit of the search, in which the first hit of
@@ -101,23 +149,4 @@ func (v *survey) traceSubtests(t *test, subtests []trial.Subtest) {
 			v.trace(t, subtest.Name)
 		}
 	}
-}
-
-func (v *survey) askAbout(t *test, name string, reached []Reach) {
-	known := v.known
-	known.Tests, known.Reached = []string{name}, reached
-	known.Random.Shuffle(len(reached), func(i, j int) { reached[i], reached[j] = reached[j], reached[i] })
-	v.ask(EachTest, []*test{t}, known)
-}
-
-func (v *survey) reached(hits map[int]int) (reached []Reach) {
-	points := v.s.Points().All
-	for _, number := range slices.Sorted(maps.Keys(hits)) {
-		r := Reach{Point: &points[number], Number: number, First: v.startUpHits[number] + 1, Last: min(hits[number], inject.MaxHit)}
-		if r.First > r.Last {
-			r.First, r.AtStartUp = 1, true
-		}
-		reached = append(reached, r)
-	}
-	return reached
 }

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -32,12 +31,16 @@ type process struct {
 	hasDied, hasLeaked bool
 }
 
+// timeout is that of go test.
+const timeout = 10 * time.Minute
+
 // The goroutines of a trace.
 const testGoroutine, otherGoroutine = 1, 2
 
 func (p *Package) play(plan trial.Plan) *process {
 	proc := &process{pkg: p, Plan: plan, Copies: len(p.running), hits: map[int]int{}}
 	proc.outcome = trial.Outcome{Plan: plan, Results: map[string]trial.Result{}, Wall: StartUp, CPU: StartUp}
+	proc.outcome.Trace = inject.Trace{Marks: map[int]inject.Mark{}, Sources: map[inject.Source]int{}}
 	main := &T{process: proc}
 	main.Sleep(p.SetUp)
 	for proc.Repeat = 1; proc.Repeat <= plan.Passes() && !proc.hasDied; proc.Repeat++ {
@@ -57,11 +60,14 @@ func (p *Package) play(plan trial.Plan) *process {
 	if plan.Instrumented {
 		proc.outcome.Hits = proc.hits
 	}
+	if p.IsStock || !plan.Trace {
+		proc.outcome.Trace.Marks, proc.outcome.Trace.Sources = nil, nil
+	}
 	return proc
 }
 
 func (proc *process) playTest(name string) {
-	began, t := proc.outcome.Wall, &T{process: proc, name: name, status: trial.Passed}
+	began, t := proc.outcome.Elapsed(), &T{process: proc, name: name, status: trial.Passed}
 	t.reach("begin "+name, 0, testGoroutine)
 	proc.pkg.Tests[slices.IndexFunc(proc.pkg.Tests, func(test Test) bool { return test.Name == name })].Body(t)
 	hasRun := func(s trial.Subtest) bool { return s.Status != trial.Skipped }
@@ -69,7 +75,7 @@ func (proc *process) playTest(name string) {
 		t.status = trial.RanNoSubtest
 	}
 	if proc.outcome.Results[name].Status != trial.Failed {
-		proc.outcome.Results[name] = trial.Result{Status: t.status, Elapsed: proc.outcome.Wall - began, Repeats: proc.Repeat, Subtests: t.subtests}
+		proc.outcome.Results[name] = trial.Result{Status: t.status, Elapsed: proc.outcome.Elapsed() - began, Repeats: proc.Repeat, Subtests: t.subtests}
 	}
 	proc.Before = append(proc.Before, name)
 }
@@ -97,19 +103,34 @@ func (t *T) Ran(test string) bool { return slices.Contains(t.Before, test) }
 // Work takes CPU time.
 func (t *T) Work(d time.Duration) {
 	t.outcome.CPU += d
-	t.Sleep(d)
+	t.take(d)
 }
 
-// Sleep takes time, and hangs if that is more than the plan allows.
+// Sleep takes time, or skips it as far as the time-out of go test.
 func (t *T) Sleep(d time.Duration) {
+	if !t.Plan.SkipIdle {
+		t.take(d)
+	} else if t.outcome.Skipped += d; t.outcome.Skipped >= timeout && !t.hasDied {
+		t.outcome.Skipped = timeout
+		t.timeOut()
+	}
+}
+
+// take hangs if the time is more than the plan allows.
+func (t *T) take(d time.Duration) {
 	if t.hasDied {
 		return
 	}
 	t.outcome.Wall += d
 	if t.outcome.Wall > t.Plan.Limit {
-		t.outcome.Wall, t.outcome.CPU, t.outcome.TimedOut = t.Plan.Limit, min(t.outcome.CPU, t.Plan.Limit), true
-		t.die(trial.Failure{Signature: trial.Signature{Kind: trial.Hang}, Message: "test timed out"})
+		t.outcome.Wall, t.outcome.CPU = t.Plan.Limit, min(t.outcome.CPU, t.Plan.Limit)
+		t.timeOut()
 	}
+}
+
+func (t *T) timeOut() {
+	t.outcome.TimedOut = true
+	t.die(trial.Failure{Signature: trial.Signature{Kind: trial.Hang}, Message: "test timed out"})
 }
 
 // Deadlock hangs in a way that Go sees if there is no deadline.
@@ -117,7 +138,7 @@ func (t *T) Deadlock() {
 	if t.Plan.NoDeadline {
 		t.die(trial.Failure{Signature: trial.Signature{Kind: trial.Hang}, Message: "deadlock", Deadlock: true})
 	}
-	t.Sleep(2 * t.Plan.Limit)
+	t.Sleep(max(2*t.Plan.Limit, timeout))
 }
 
 // Crash ends the process.
@@ -166,16 +187,6 @@ func (t *T) fail(f trial.Failure) {
 	t.status, t.outcome.Failures = trial.Failed, append(t.outcome.Failures, f)
 }
 
-// Chance is true for a share of the calls under each plan. They are spread evenly,
-// so that no test of ours depends on luck.
-func (t *T) Chance(share float64) bool {
-	t.reach("rand.Float64()", inject.Chance, testGoroutine)
-	key := t.Plan.Key()
-	t.pkg.draws[key]++
-	_, fraction := math.Modf(float64(key%1000+uint64(t.pkg.draws[key])) * math.Phi)
-	return fraction < share
-}
-
 // At reaches a statement beside a lock or a channel, and returns how long it was held there.
 func (t *T) At(statement string) time.Duration {
 	_, held := t.reach(statement, inject.Concurrency, otherGoroutine)
@@ -184,7 +195,11 @@ func (t *T) At(statement string) time.Duration {
 
 // ReadsClock is At for a statement that reads the clock.
 func (t *T) ReadsClock(statement string) time.Duration {
-	_, held := t.reach(statement, inject.ReadsClock, testGoroutine)
+	point, held := t.reach(statement, inject.UsesTime, testGoroutine)
+	t.outcome.Trace.Marks[point] = inject.Operates | inject.Conflicts | inject.ReadsWallClock
+	if t.Plan.Timeless {
+		return 0
+	}
 	return held
 }
 
@@ -198,14 +213,14 @@ func (t *T) Overtaken(statement string, margin time.Duration) bool {
 
 // Outlasted is Overtaken where the test's goroutine waits for a timer.
 func (t *T) Outlasted(statement string, margin time.Duration) bool {
-	t.reach("wait for "+statement, inject.ShortTimer, testGoroutine)
-	return t.contest(statement, margin)
+	t.reach("wait for "+statement, inject.UsesTime, testGoroutine)
+	return !t.Plan.Timeless && t.contest(statement, margin)
 }
 
 func (t *T) contest(statement string, margin time.Duration) bool {
 	point, past := t.pointOf(statement, inject.Concurrency), t.pointOf("get past "+statement, 0)
 	hold, isHeld := t.hit(point, otherGoroutine)
-	isOvertaken := isHeld && hold.For >= margin
+	isOvertaken := isHeld && hold.For >= margin && !hold.StopsOvertaker
 	if isOvertaken {
 		t.Sleep(margin)
 		t.hit(past, testGoroutine)
@@ -232,7 +247,7 @@ func (t *T) hit(point, goroutine int) (inject.Hold, bool) {
 	}
 	record := func(kind inject.EventKind) {
 		if t.Plan.Trace {
-			t.outcome.Trace.Events = append(t.outcome.Trace.Events, inject.Event{Kind: kind, Goroutine: goroutine, Point: point, Time: t.outcome.Wall})
+			t.outcome.Trace.Events = append(t.outcome.Trace.Events, inject.Event{Kind: kind, Goroutine: goroutine, Point: point, Time: t.outcome.Elapsed(), Under: point, Caller: inject.NoPoint})
 		}
 	}
 	t.hits[point]++
@@ -252,13 +267,13 @@ func (t *T) pointOf(statement string, traits inject.Trait) int {
 		return point
 	}
 	line, distance := len(*points)+1, inject.Near
-	if traits&(inject.Concurrency|inject.ReadsClock|inject.ShortTimer) != 0 {
+	if traits.IsScheduling() {
 		distance = inject.Beside
 	}
 	t.pkg.numbers[statement] = len(*points)
 	*points = append(*points, inject.Point{
 		Path: "/m/script_test.go", Line: line, EndLine: line, Function: "script", Statement: statement,
-		After: "before " + statement, Traits: traits, Distance: distance, Guard: inject.NoPoint,
+		After: "before " + statement, Traits: traits, Distance: distance, Guard: inject.NoPoint, Previous: inject.NoPoint,
 	})
 	return len(*points) - 1
 }

@@ -34,15 +34,18 @@ type Package struct {
 	BuildErrors map[trial.Build]error
 	// SetUp is what its TestMain waits for before any test.
 	SetUp time.Duration
+	// IsStock is set if the patch does not fit its runtime.
+	IsStock bool
 
-	mu       sync.Mutex
-	points   []inject.Point
-	numbers  map[string]int // of the points, by statement
-	built    map[trial.Build]bool
-	draws    map[uint64]int         // by plan
-	running  map[*process]time.Time // with when each will have had its CPU time
-	plans    []trial.Plan
-	mostBusy int
+	mu        sync.Mutex
+	points    []inject.Point
+	numbers   map[string]int // of the points, by statement
+	built     map[trial.Build]bool
+	draws     map[uint64]int         // by plan
+	running   map[*process]time.Time // with when each will have had its CPU time
+	plans     []trial.Plan
+	mostBusy  int
+	hasPoints bool
 }
 
 // New returns a package called "m".
@@ -50,7 +53,7 @@ func New(tests ...Test) *Package { return &Package{Name: "m", Tests: tests} }
 
 // Pool returns a pool for the package, with some tests selected, or else all.
 func (p *Package) Pool(selected ...string) *pool.Pool {
-	pkg := &trial.Package{Target: p, ImportPath: p.Name, Selected: selected, Declared: map[string]trial.Line{}, Timeout: 10 * time.Minute}
+	pkg := &trial.Package{Target: p, ImportPath: p.Name, Selected: selected, Declared: map[string]trial.Line{}, Timeout: timeout}
 	for i, test := range p.Tests {
 		pkg.Tests, pkg.Declared[test.Name] = append(pkg.Tests, test.Name), trial.Line{Path: "/m/declared_test.go", Number: i + 1}
 	}
@@ -80,6 +83,7 @@ func (p *Package) Build(ctx context.Context, build trial.Build) ([]string, error
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.built[build] = p.BuildErrors[build] == nil
+	p.hasPoints = p.hasPoints || build.Instrumented && p.built[build]
 	return nil, p.BuildErrors[build]
 }
 
@@ -118,8 +122,12 @@ func (p *Package) Points() inject.Points {
 	return inject.Points{All: slices.Clip(p.points), Module: "/m"}
 }
 
-// MapLoops finds none: a script's chance comes from T.Chance.
-func (p *Package) MapLoops(context.Context, []int) []int { return nil }
+// IsControlled is true from the first instrumented build on, unless the runtime is stock.
+func (p *Package) IsControlled() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.hasPoints && !p.IsStock
+}
 
 // Run plays the scripts at once, and then takes the time that they have added up.
 func (p *Package) Run(ctx context.Context, plan trial.Plan) (trial.Outcome, error) {

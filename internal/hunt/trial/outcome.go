@@ -59,6 +59,9 @@ type Subtest struct {
 // OK reports whether the run ended in time and nothing failed.
 func (o Outcome) OK() bool { return len(o.Failures) == 0 && !o.TimedOut }
 
+// Elapsed returns how long the run took by its own clock.
+func (o Outcome) Elapsed() time.Duration { return o.Wall + o.Skipped }
+
 // StatusOf returns how a test or a subtest ended. A subtest that has subtests of
 // its own has passed if one of them has, and none has failed.
 func (o Outcome) StatusOf(name string) Status {

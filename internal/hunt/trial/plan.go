@@ -46,7 +46,8 @@ type Setting struct {
 	GCPercent  int          `json:"gc_percent,omitempty"`
 	Zone       string       `json:"time_zone,omitempty"`
 	Race       bool         `json:"race,omitempty"`
-	// BeforeSecond starts the process this long before a whole second.
+	// BeforeSecond starts the process this long before a whole second, on the real
+	// clock. Only recipes of format 1 have it.
 	BeforeSecond Duration `json:"start_before_second,omitempty"`
 }
 
@@ -68,8 +69,45 @@ func (p Plan) Build() Build { return Build{p.Instrumented, p.Race} }
 // Passes returns how often each test runs.
 func (p Plan) Passes() int { return max(1, p.Repeats) }
 
-// IsUndisturbed reports whether there is no hold and no setting.
-func (p Plan) IsUndisturbed() bool { return p.Setting == Setting{} && p.Holds == nil }
+// IsUndisturbed reports whether there is no setting, and nothing is held or decided.
+func (p Plan) IsUndisturbed() bool { return p.Setting == Setting{} && !p.IsSteered() }
+
+// IsSteered reports whether there is a hold, a choice or a set clock.
+func (p Plan) IsSteered() bool { return p.Holds != nil || len(p.Choices) > 0 || p.Clock.IsSet() }
+
+// Choosing returns the plan with one value for every source of some kinds of chance.
+func (p Plan) Choosing(value int, kinds ...inject.Chance) Plan {
+	// A select that always went one way could keep a loop from ever ending.
+	const mostSelects = 32
+	return p.With(func(p *Plan) {
+		p.Instrumented = true
+		for _, kind := range kinds {
+			choice := inject.Choice{Source: inject.Source{Kind: kind, Point: inject.NoPoint}, First: 1, Last: inject.MaxHit, Value: value}
+			if kind == inject.Select {
+				choice.Last = mostSelects
+			}
+			p.Choices = append(p.Choices, choice)
+		}
+	})
+}
+
+// Skipping returns the plan with its idle time skipped, wherever that can be done.
+func (p Plan) Skipping() Plan {
+	p.Instrumented, p.SkipIdle = true, true
+	return p
+}
+
+// OnRealClock returns the plan with no time skipped.
+func (p Plan) OnRealClock() Plan {
+	p.SkipIdle = false
+	return p
+}
+
+// Traced returns the plan with a trace.
+func (p Plan) Traced() Plan {
+	p.Instrumented, p.Trace = true, true
+	return p
+}
 
 // IsAlone reports whether one test runs, once and undisturbed.
 func (p Plan) IsAlone() bool { return len(p.Tests) == 1 && p.Repeats < 2 && p.IsUndisturbed() }
@@ -87,62 +125,15 @@ func (p Plan) Others(test string) []string {
 // Key is equal for plans that put the tests in the same condition.
 func (p Plan) Key() uint64 {
 	hash := fnv.New64a()
-	fmt.Fprint(hash, p.Tests, p.Passes(), p.Setting, p.Instrumented, p.Holds)
+	fmt.Fprint(hash, p.Tests, p.Passes(), p.Setting, p.Instrumented, p.Holds, p.Choices, p.Clock)
 	return hash.Sum64()
 }
 
 // With returns a changed copy.
 func (p Plan) With(change func(*Plan)) Plan {
-	p.Tests, p.Holds = slices.Clone(p.Tests), slices.Clone(p.Holds)
+	p.Tests, p.Holds, p.Choices = slices.Clone(p.Tests), slices.Clone(p.Holds), slices.Clone(p.Choices)
 	change(&p)
 	return p
-}
-
-// StalledFor returns the plan with each hold turned into a stall of one length.
-func (p Plan) StalledFor(length time.Duration) Plan {
-	return p.With(func(p *Plan) {
-		for i := range p.Holds {
-			p.Holds[i].For, p.Holds[i].Until = length, inject.NoPoint
-		}
-	})
-}
-
-// StalledInAll returns the plan with stalls that add up to a length.
-func (p Plan) StalledInAll(total time.Duration) Plan {
-	return p.StalledFor(max(TwoFigures(total/time.Duration(max(p.HitsHeld(), 1))), ShortestStall))
-}
-
-// AroundSecond returns the plan with a whole second inside its stall, wherever that
-// is in a run that usually takes so long.
-func (p Plan) AroundSecond(usual, maxStall time.Duration) Plan {
-	const room = 60 * time.Millisecond // for the start of a process to vary in
-	p = p.StalledFor(TwoFigures(min(usual+2*room, maxStall)))
-	p.BeforeSecond = Duration(TwoFigures(min(usual+min(room, maxStall/2), 900*time.Millisecond)))
-	return p
-}
-
-// HitsHeld returns how many times the run can be held.
-func (p Plan) HitsHeld() (hits int) {
-	for _, hold := range p.Holds {
-		hits += hold.Last - hold.First + 1
-	}
-	return hits
-}
-
-// LongestHold returns the most that one hit is held for.
-func (p Plan) LongestHold() (longest time.Duration) {
-	for _, hold := range p.Holds {
-		longest = max(longest, hold.For)
-	}
-	return longest
-}
-
-// TimeHeld returns the most that all the holds can add to the run.
-func (p Plan) TimeHeld() (total time.Duration) {
-	for _, hold := range p.Holds {
-		total += hold.For * time.Duration(hold.Last-hold.First+1)
-	}
-	return total
 }
 
 // Words describes what is set.

@@ -21,8 +21,9 @@ type Target interface {
 	Build(context.Context, Build) (notes []string, err error)
 	// Points returns those of the instrumented binary, once that has been built.
 	Points() inject.Points
-	// MapLoops returns those of the points that range over a map.
-	MapLoops(ctx context.Context, points []int) []int
+	// IsControlled reports whether that binary has been built with the patched runtime,
+	// which choices, clocks, skipping, sites and holds in one test all need.
+	IsControlled() bool
 	// Release removes the binaries. They are built again if they are needed.
 	Release()
 }

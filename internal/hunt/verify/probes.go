@@ -102,7 +102,7 @@ func (p *prober) probeWithoutHolds(ctx context.Context, watched trial.Plan) erro
 			return nil
 		}
 		if isRandom && o.OK() && p.looksLikeRetry(o, chance) {
-			p.doubt("Some runs go back to %s more often than others, as a retry loop does.", p.Points().All[chance].Where())
+			p.doubt("Some runs go back to %s more often than others, as a retry loop does.", p.Points().At(chance).Where())
 		}
 	}
 	return nil
@@ -115,7 +115,7 @@ func (p *prober) looksLikeRetry(o trial.Outcome, chance int) bool {
 		return o.Hits[point] != p.traced.Hits[point]*o.Plan.Passes() && o.Hits[point] < inject.MaxHit
 	}
 	isInTestItself := func(point int) bool {
-		function, failed := p.Points().All[point].Function, p.recipe.Failure.Assertion
+		function, failed := p.Points().At(point).Function, p.recipe.Failure.Assertion
 		return function == p.recipe.Test || failed != nil && function == failed.Function
 	}
 	return varies(chance) && slices.ContainsFunc(p.pointsOfTest(), func(point int) bool { return isInTestItself(point) && varies(point) })
@@ -131,7 +131,7 @@ func (p *prober) chancePoint() (int, bool) {
 // pointsOfTest returns those in test files that an undisturbed run reaches.
 func (p *prober) pointsOfTest() (points []int) {
 	for point := range p.traced.Hits {
-		if p.Points().All[point].InTest() {
+		if p.Points().At(point).InTest() {
 			points = append(points, point)
 		}
 	}
@@ -143,7 +143,7 @@ func (p *prober) pointsOfTest() (points []int) {
 func (p *prober) probeLongerSleep(ctx context.Context) error {
 	length := p.options.MaxStall + 2*p.CostOf(trial.Plan{Tests: p.plan.Tests, Instrumented: true}).Wall
 	length = trial.TwoFigures(min(length, 3*trial.LongestStall/time.Duration(p.plan.HitsHeld())))
-	o, err := p.try(ctx, p.plan.StalledFor(length))
+	o, err := p.try(ctx, p.plan.Stalled().HeldFor(length))
 	if _, failed := p.own(o); err != nil || !failed {
 		return err
 	}
@@ -166,7 +166,7 @@ func (p *prober) judgeFailure(ctx context.Context, o trial.Outcome, explanation 
 	default:
 		p.newMargin = margin
 		if p.plan.TimeHeld() > margin/2 {
-			p.plan = p.plan.StalledInAll(margin / 2)
+			p.plan = p.plan.Stalled().HeldInAll(margin / 2)
 		}
 	}
 	p.describe()
@@ -179,14 +179,14 @@ func (p *prober) marginOfWidenedGuard(ctx context.Context, o trial.Outcome, f tr
 		return 0, nil
 	}
 	// Most often nothing has changed, which one run shows.
-	shorter, err := p.try(ctx, o.Plan.StalledInAll(least))
+	shorter, err := p.try(ctx, o.Plan.Stalled().HeldInAll(least))
 	if _, failed := p.own(shorter); err != nil || failed {
 		return 0, err
 	}
 	options := p.diagnosisOptions()
 	options.MaxStall, options.RemoteFrom = p.options.MaxStall, p.options.RemoteFrom
 	c := diagnose.NewCase(options, f)
-	o.Plan = o.Plan.StalledFor(o.Plan.LongestHold())
+	o.Plan = o.Plan.Stalled()
 	if err := c.Follow(ctx, diagnose.FailedRunIn(o, f)); err != nil {
 		return 0, err
 	}
@@ -218,7 +218,7 @@ func (p *prober) probeRetries(ctx context.Context, first trial.Outcome) error {
 	if first.Hits[hold.Point] <= usual || usual-hold.First > mostHits {
 		return nil
 	}
-	where := p.Points().All[hold.Point].Where()
+	where := p.Points().At(hold.Point).Where()
 	length := min(max(3*time.Duration(p.recipe.Margin), 10*time.Millisecond), hold.For)
 	if p.recipe.Margin == 0 {
 		length = hold.For
@@ -226,6 +226,7 @@ func (p *prober) probeRetries(ctx context.Context, first trial.Outcome) error {
 	for _, more := range []int{8, 64} {
 		o, err := p.try(ctx, p.plan.With(func(plan *trial.Plan) {
 			plan.Holds[0], plan.Trace = inject.Stall(hold.Point, hold.First, min(usual+more, inject.MaxHit), length), true
+			plan.Holds[0].Test = hold.Test
 		}))
 		if err != nil {
 			return err
@@ -257,7 +258,7 @@ func (p *prober) describeMargin(ctx context.Context) (string, error) {
 	lengths := []time.Duration{time.Second, 4 * time.Second}
 	var plans []trial.Plan
 	for _, length := range lengths {
-		plans = append(plans, p.patiently(p.plan.StalledFor(length)))
+		plans = append(plans, p.patiently(p.plan.Stalled().HeldFor(length)))
 	}
 	outcomes, err := p.runSideBySide(ctx, plans)
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/recipe"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
-	"github.com/flakelab/flakelab/internal/inject"
 )
 
 // stage is a recipe as it applies to one version of the code. For the burn-in of
@@ -62,13 +61,15 @@ func stageRecipe(ctx context.Context, p *pool.Pool, r recipe.Recipe) (*stage, er
 	if r.Subtest != "" {
 		s.names = []string{r.Subtest}
 	}
-	s.plan = trial.Plan{Tests: s.testsOfRecipe(), Repeats: r.Repeats, Setting: r.Setting, Instrumented: r.Stalls != nil || r.Order != nil}
+	s.plan = trial.Plan{Tests: s.testsOfRecipe(), Repeats: r.Repeats, Setting: r.Setting, Instrumented: r.Stalls != nil || r.Order != nil || r.NeedsControl()}
 	s.plan.NoDeadline = r.Failure != nil && r.Failure.Deadlock
 	if p.Err != nil {
 		return nil, p.Err
 	}
-	if _, err := p.Build(ctx, trial.Build{Instrumented: true}); err != nil && (s.plan.Instrumented || ctx.Err() != nil) {
+	if notes, err := p.Build(ctx, trial.Build{Instrumented: true}); err != nil && (s.plan.Instrumented || ctx.Err() != nil) {
 		return nil, err
+	} else if r.NeedsControl() && !p.IsControlled() {
+		return nil, fmt.Errorf("the recipe cannot run here. %s", notes[len(notes)-1])
 	} else if err == nil {
 		if err := s.trace(ctx); err != nil {
 			return nil, err
@@ -76,6 +77,8 @@ func stageRecipe(ctx context.Context, p *pool.Pool, r recipe.Recipe) (*stage, er
 	}
 	s.assertion = findAssertion(r, p.Points(), s.traced)
 	s.placeHolds()
+	s.placeChoices()
+	s.placeClock()
 	s.describe()
 	return s, nil
 }
@@ -98,7 +101,7 @@ func (s *stage) trace(ctx context.Context) (err error) {
 	if _, err := s.Run(ctx, trial.Plan{Instrumented: true}, pool.Search); err != nil {
 		return err
 	}
-	plan := trial.Plan{Tests: s.plan.Tests, Instrumented: true, Probes: inject.Probes{Trace: true}, NoDeadline: s.plan.NoDeadline}
+	plan := trial.Plan{Tests: s.plan.Tests, NoDeadline: s.plan.NoDeadline}.Traced()
 	const tries = 3
 	for range tries {
 		if s.traced, err = s.Run(ctx, s.patiently(plan), pool.Search); err != nil || s.traced.OK() {
@@ -113,32 +116,6 @@ func (s *stage) trace(ctx context.Context) (err error) {
 		}
 	}
 	return nil
-}
-
-// placeHolds gives a statement that is gone at most one stand-in: the one that has
-// taken its place. A bound must be for one condition.
-func (s *stage) placeHolds() {
-	points := s.Points()
-	for _, stall := range s.recipe.Stalls {
-		point, found := points.Find(stall.Place)
-		if !found {
-			point, found = points.FindSuccessor(stall.Place)
-		}
-		if !found {
-			s.lacksHold = true
-			continue
-		}
-		// A fix may have made the point's later hits unnecessary.
-		shift := 0
-		if s.traced.OK() && s.plan.Repeats < 2 {
-			shift = max(0, stall.FirstHit-max(1, s.traced.Hits[point]))
-		}
-		hold := inject.Stall(point, stall.FirstHit-shift, stall.LastHit-shift, time.Duration(stall.For))
-		if stall.Until != nil {
-			hold.Until, _ = points.Find(*stall.Until)
-		}
-		s.plan.Holds = append(s.plan.Holds, hold)
-	}
 }
 
 func (s *stage) describe() {

@@ -160,6 +160,7 @@ func (v *Verified) runStage(ctx context.Context, s *stage, o Options) (t tally, 
 	if p.failure != nil {
 		return tally{Count: trial.Count{Failures: 1, Runs: 1}, first: p.failure}, nil
 	}
+	s.leaveSeedsToChance()
 	if t, err = s.count(ctx, v.Planned, 1, o.Progress); err != nil || t.Failures > 0 || s.doubts != nil {
 		return t, err
 	}

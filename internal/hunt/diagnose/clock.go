@@ -1,0 +1,77 @@
+package diagnose
+
+import (
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/calendar"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
+)
+
+func atTime(plan trial.Plan, t time.Time) trial.Plan {
+	plan.Clock.Time = t
+	return plan
+}
+
+// atOrdinaryTime is the control for a set clock. It is set too, since a clock that
+// disagrees with the times of files, or is past a date in the test, can fail any run.
+func atOrdinaryTime(plan trial.Plan) trial.Plan {
+	return atTime(plan, calendar.Ordinary(plan.Clock.Time))
+}
+
+// simplifyClock finds the plainest time that will do, or else drops the clock. It
+// reports whether the failure comes with any set clock, and with no other.
+func (x *experiment) simplifyClock(plan trial.Plan, rate float64) (_ trial.Plan, isOurDoing bool) {
+	if !plan.Clock.IsSet() {
+		return plan, false
+	}
+	if x.stillFails(atOrdinaryTime(plan), rate) {
+		plan.Clock = inject.Clock{}
+		return plan, !x.stillFails(plan, rate) && x.err == nil
+	}
+	// The failure may need one side of an edge, and not the crossing of it.
+	for _, offset := range []time.Duration{50 * time.Millisecond, -950 * time.Millisecond} {
+		oneSide := plan
+		oneSide.Clock = inject.Clock{Time: plan.Clock.Time.Add(offset), Point: inject.NoPoint}
+		if plan.Clock.Point != inject.NoPoint && x.stillFails(oneSide, rate) {
+			plan = oneSide
+		}
+	}
+	for _, t := range calendar.Plainer(plan.Clock.Time) {
+		if plainer := atTime(plan, t); !x.isHurried(plan) && x.stillFails(plainer, rate) {
+			return plainer, false
+		}
+	}
+	return plan, false
+}
+
+// needsTime holds goroutines with the clock stopped. If the failure stays away then, a
+// timer or the clock has to move during the hold.
+func (x *experiment) needsTime(plan trial.Plan, rate float64) Answer {
+	plan = plan.Skipping()
+	if !x.Pool.Adapted(plan).SkipIdle {
+		return NotTried
+	}
+	plan.Timeless = true
+	if likelier(rate/20, rate*2/3, x.fails(plan)) {
+		return No
+	}
+	return Yes
+}
+
+// passesOnTime reports whether a test that fails alone does so far less when its sleeps
+// and timers end exactly on time, as they do when idle time is skipped.
+func (x *experiment) passesOnTime(plan trial.Plan, rate float64) bool {
+	if !x.isControlled() {
+		return false
+	}
+	// The instrumented build alone must not be what makes the difference.
+	onTime := plan.Skipping()
+	const lingering = 2 * time.Millisecond // which the end of any such run skips
+	hasTimers := x.try(onTime).Skipped > lingering
+	return hasTimers && !x.stillFailsAt(onTime, rate) && x.stillFailsAt(onTime.OnRealClock(), rate) && x.err == nil
+}
+
+func (x *experiment) stillFailsAt(plan trial.Plan, rate float64) bool {
+	return likelier(rate/10, min(rate, reliable), x.fails(plan))
+}

@@ -1,0 +1,138 @@
+package diagnose
+
+import (
+	"slices"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
+)
+
+// findOrdering traces a failing run, and turns each stall into a hold that ends when
+// another goroutine has got ahead. That fails on a machine of any speed.
+func (x *experiment) findOrdering(e explanation, evidence *Evidence) {
+	evidence.Failing = x.traceHeld(e)
+	holdsSeveralHits := e.plan.HitsHeld() > len(e.plan.Holds)
+	if evidence.Failing.Trace.Events == nil || holdsSeveralHits || len(e.plan.Holds) > 2 {
+		return
+	}
+	limit := trial.TwoFigures(min(max(x.MaxStall, 3*e.margin), trial.LongestStall))
+	for i, hold := range e.plan.Holds {
+		overtaking := x.overtakings(evidence.Failing.Trace, hold)
+		if hold.Until != inject.NoPoint || len(overtaking) == 0 || e.rate < reliable {
+			continue
+		}
+		waitingFor := func(event inject.Event) trial.Plan {
+			return evidence.Plan.With(func(p *trial.Plan) {
+				p.Holds[i].Until = event.Point
+				for j := range p.Holds {
+					if p.Holds[j].Until != inject.NoPoint {
+						p.Holds[j].For = limit
+					}
+				}
+			})
+		}
+		decisive := x.decisiveAmong(overtaking, func(event inject.Event) trial.Plan {
+			return waitingFor(event).With(func(p *trial.Plan) { p.Holds[i].StopsOvertaker = true })
+		})
+		last := len(overtaking) - 1
+		for _, candidate := range slices.Compact([]int{decisive, min(decisive+1, last), last}) {
+			if ordered := waitingFor(overtaking[candidate]); x.failsOnRelease(ordered) {
+				evidence.Plan, evidence.Overtakings = ordered, append(evidence.Overtakings, overtaking[decisive])
+				break
+			}
+		}
+	}
+	if steadied := x.steadied(*evidence, limit); steadied.Key() != evidence.Plan.Key() && x.failsOnRelease(steadied) {
+		evidence.Plan = steadied
+	}
+}
+
+// traceHeld returns a failing run under the holds, or none.
+func (x *experiment) traceHeld(e explanation) (held trial.Outcome) {
+	// A stall just over the margin leaves out what the failure does not need.
+	brief := e.plan.HeldInAll(min(max(e.width()*3/2, 2*time.Millisecond), e.plan.TimeHeld()))
+	for _, plan := range []trial.Plan{brief, brief, e.plan, e.plan} {
+		r := x.try(plan.Traced())
+		// On a busy machine the test can fail before the hold has begun.
+		span, isHeld := spanOf(r.Trace, plan.Holds[0])
+		if r.failed && isHeld {
+			held = r.Outcome
+		}
+		if held.Trace.Events != nil && (len(span.others) > 0 || x.isHurried(plan)) {
+			break
+		}
+	}
+	return held
+}
+
+// overtakings returns the first time that other goroutines reached each point during
+// a hold, up to the report of the failure.
+func (x *experiment) overtakings(trace inject.Trace, hold inject.Hold) (events []inject.Event) {
+	span, _ := spanOf(trace, hold)
+	points, failure := x.Pool.Points(), x.Failure()
+	// The user's own lines tell more, unless the race is inside a library.
+	skipsSites := !inject.IsSite(hold.Point) && slices.ContainsFunc(span.others, func(e inject.Event) bool { return !inject.IsSite(e.Point) })
+	seen := map[int]bool{hold.Point: true}
+	for _, e := range span.others {
+		point := points.At(e.Point)
+		isAssertion := point.Path == failure.At.Path && point.Line == failure.At.Number
+		if isAssertion && point.Traits&inject.Fails != 0 {
+			break
+		}
+		if !seen[e.Point] && (!skipsSites || !inject.IsSite(e.Point)) {
+			events, seen[e.Point] = append(events, e), true
+		}
+		if isAssertion {
+			break
+		}
+	}
+	return events
+}
+
+// decisiveAmong returns the overtaking that the failure cannot do without. The plans
+// from stoppedAt let the held goroutine go on just before an overtaking.
+func (x *experiment) decisiveAmong(overtaking []inject.Event, stoppedAt func(inject.Event) trial.Plan) int {
+	tooLate := least(1, len(overtaking), func(i int) bool {
+		plan := stoppedAt(overtaking[i])
+		return !x.isHurried(plan) && x.try(plan).failed && x.try(plan).failed
+	})
+	for i := tooLate - 1; tooLate < len(overtaking) && i >= 0; i-- {
+		if overtaking[i].Goroutine == overtaking[tooLate].Goroutine {
+			return i
+		}
+	}
+	return tooLate - 1
+}
+
+// failsOnRelease reports whether a plan fails, and its holds end at their points. Only
+// such a point explains anything.
+func (x *experiment) failsOnRelease(plan trial.Plan) bool {
+	const quick = 200 * time.Millisecond
+	if x.Pool.CostOf(x.undisturbed(plan).OnRealClock()).Wall < quick && !x.hang.isSlow() {
+		plan = plan.OnRealClock()
+	}
+	isInVain := func(r result) bool { return !r.failed || !r.Released && r.Elapsed() >= plan.LongestHold() }
+	return !x.isHurried(plan) && !slices.ContainsFunc(x.tryAll(slices.Repeat([]trial.Plan{plan}, 4)), isInVain)
+}
+
+// steadied adds a hold that makes two tests meet. Nothing else keeps them in step, so
+// on a busy machine one would often come too early or too late.
+func (x *experiment) steadied(e Evidence, limit time.Duration) trial.Plan {
+	first := e.Plan.Holds[0]
+	if !e.Plan.HoldsInCompany() || len(e.Plan.Holds) > 1 || first.Until == inject.NoPoint {
+		return e.Plan
+	}
+	meeting := inject.Stall(first.Until, 1, 1, x.RemoteFrom/2)
+	meeting.Test = x.failure.Test
+	if first.Test == x.failure.Test {
+		sibling := slices.IndexFunc(e.Plan.Tests, func(test string) bool {
+			return len(e.Overtakings) > 0 && test != first.Test && inject.IDOf(test) == e.Overtakings[0].Test
+		})
+		if sibling < 0 || e.Overtakings[0].Caller == inject.NoPoint {
+			return e.Plan
+		}
+		meeting = inject.Hold{Point: e.Overtakings[0].Caller, First: 1, Last: 1, Until: first.Point, For: limit, Test: e.Plan.Tests[sibling]}
+	}
+	return e.Plan.With(func(p *trial.Plan) { p.Holds = append(p.Holds, meeting) })
+}

@@ -1,0 +1,143 @@
+//go:build go1.22
+
+package hook
+
+import (
+	"runtime"
+	"sync/atomic"
+)
+
+const (
+	shortestPoll = 50_000 // nanoseconds
+	// afterRelease gives the goroutine that has reached Until time to carry out
+	// that statement.
+	afterRelease = 1_000_000
+)
+
+//go:norace
+func (h *Hold) applies(hit int32) bool {
+	if h.Test != 0 {
+		if h.Test != current().test {
+			return false
+		}
+		hit = atomic.AddInt32(&h.Hits, 1)
+	}
+	return h.First <= hit && hit <= h.Last
+}
+
+//go:norace
+func (h *Hold) hold(site int32) {
+	if shared.Tracing != 0 {
+		recordAfresh()
+		record(HoldBegan, site, 0, 0)
+	}
+	atomic.AddInt32(&h.Began, 1)
+	if h.Until < 0 {
+		pause(h.Cap)
+	} else if h.wait() {
+		h.Released = 1
+		pause(afterRelease)
+	}
+	if shared.Tracing != 0 {
+		record(HoldEnded, site, 0, 0)
+	}
+	atomic.AddInt32(&h.Ended, 1)
+}
+
+//go:norace
+func (h *Hold) isWaiting() bool { return atomic.LoadInt32(&h.Began) > atomic.LoadInt32(&h.Ended) }
+
+//go:norace
+func (h *Hold) stopOvertaker() {
+	for h.isWaiting() {
+		pause(afterRelease)
+	}
+	pause(afterRelease)
+}
+
+// awaited returns the counter whose change ends the hold, and what it changes from.
+//
+//go:norace
+func (h *Hold) awaited() (count *int32, from int32) {
+	isLater := false
+	for i := range shared.HoldCount {
+		switch other := &shared.Holds[i]; {
+		case other == h:
+			isLater = true
+		case other.Point != h.Until:
+		case other.Until == h.Point && isLater: // of two that wait for each other, the later goes on first
+			return &other.Ended, 0
+		default: // it is that hold's hit which counts, even if it has come already
+			return &other.Began, 0
+		}
+	}
+	return &hits[h.Until], atomic.LoadInt32(&hits[h.Until])
+}
+
+// wait reports whether Until was reached in time.
+//
+//go:norace
+func (h *Hold) wait() bool {
+	began, limit := nanotime(), h.Cap
+	count, before := h.awaited()
+	for waited := int64(0); atomic.LoadInt32(count) == before; {
+		if waited >= limit {
+			return false
+		}
+		poll := min(max(waited/16, shortestPoll), limit-waited)
+		pause(poll)
+		waited = max(waited+poll, nanotime()-began) // the clock may be stopped
+	}
+	return true
+}
+
+//go:norace
+func isAnyHeld() bool {
+	for i := range shared.HoldCount {
+		if shared.Holds[i].isWaiting() {
+			return true
+		}
+	}
+	return false
+}
+
+// pause never calls time.Sleep, which would move a synctest clock. On the real clock
+// it is a system call, since Go's timers are no finer than a millisecond.
+//
+//go:norace
+func pause(nanoseconds int64) {
+	switch {
+	case skipsIdle && shared.Timeless != 0:
+		// Longer holds still end later, but no timer of the test's is that short.
+		const shrinkage, mostRealTime = 10_000, 200_000_000
+		patched.freezeClock(mostRealTime)
+		patched.sleep(1 + nanoseconds/shrinkage)
+	case skipsIdle:
+		patched.sleep(nanoseconds)
+	default:
+		runtime.Gosched() // or what this goroutine just woke would wait with it
+		// A signal ends a sleep early, so it is taken up again.
+		end := nanotime() + nanoseconds
+		for left := nanoseconds; left > 0; left = end - nanotime() {
+			sleep(left)
+		}
+	}
+}
+
+// linger keeps the process alive for the goroutines that have outlived their tests,
+// as a later test would.
+//
+//go:norace
+func linger() {
+	if shared.Tracing == 0 && !isAnyHeld() && !skipsIdle {
+		return
+	}
+	var longest int64
+	for i := range shared.HoldCount {
+		longest = max(longest, shared.Holds[i].Cap)
+	}
+	pause(afterRelease)
+	for waited := int64(afterRelease); isAnyHeld() && waited < longest; waited += waited / 4 {
+		pause(waited/4 + afterRelease)
+	}
+}
