@@ -147,7 +147,7 @@ func (t trial) isSteady(work files) (Judgement, error) {
 	if err != nil {
 		return Judgement{}, err
 	}
-	strategies := []search.Strategy{search.Stalls{}, search.Orders{}, search.Repeats{}, search.Zones{}}
+	strategies := []search.Strategy{search.Stalls{}, search.RandomStalls{}, search.Orders{}, search.Repeats{}, search.Zones{}}
 	v, err := hunt.Verify(t.ctx, hunt.VerifyOptions{Below: 0.1, Options: hunt.Options{
 		Tests: runner.Options{Dir: dir, Env: spec.PlainGo, Packages: []string{"./" + t.Name}},
 		Search: search.Options{

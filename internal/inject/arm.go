@@ -74,7 +74,7 @@ func (p *Program) header(probes Probes, numbers numbering) hook.Header {
 	}
 	for i, h := range probes.Holds {
 		header.Holds[i] = hook.Hold{Point: numbers.of(h.Point), First: int32(h.First), Last: int32(h.Last), Until: numbers.of(h.Until), Cap: int64(h.For)}
-		header.Holds[i].StopsOvertaker = flag(h.StopsOvertaker)
+		header.Holds[i].StopsOvertaker, header.Holds[i].SiblingsWait = flag(h.StopsOvertaker), int64(flag(h.SiblingsWait))
 		if h.Test != "" {
 			header.Holds[i].Test = hook.Hash(h.Test)
 		}

@@ -41,6 +41,9 @@ type Hold struct {
 	For                time.Duration
 	// Test, if set, is the one whose goroutines alone are counted and held.
 	Test string
+	// SiblingsWait, on the first hold, lets the other parallel tests go on only once it
+	// has begun. Nothing else keeps them in step with Test.
+	SiblingsWait bool
 	// StopsOvertaker keeps the goroutine that reaches Until there until this one has
 	// gone on, which shows whether the failure needs it to get further.
 	StopsOvertaker bool

@@ -41,7 +41,8 @@ const (
 	Operates Mark = hook.Operates
 	// Conflicts: it used a clock, started a goroutine, or used what another goroutine did.
 	Conflicts      Mark = hook.Conflicts
-	Begins         Mark = hook.Begins // it was the first of its goroutine
+	Begins         Mark = hook.Begins   // it was the first of its goroutine
+	TakesTime      Mark = hook.UsesTime // it slept, set a timer or read a clock
 	ReadsWallClock Mark = hook.ReadsWallClock
 	UsesFiles      Mark = hook.UsesFiles
 )

@@ -142,7 +142,7 @@ func (c *Case) Wants(s FailedRun) bool {
 		return c.followed[kindOf(s.Plan)] < triesOfAKind
 	}
 	best, isHeld := c.bestHold()
-	return !isHeld || best.margin > trial.ShortestStall || best.rate < reliable
+	return !isHeld || best.margin > trial.ShortestStall || best.rate < reliable || best.obscurity() > 0
 }
 
 // kindOf is equal for plans that provoke a test in the same way.

@@ -17,20 +17,16 @@ func (x *experiment) findOrdering(e explanation, evidence *Evidence) {
 		return
 	}
 	limit := trial.TwoFigures(min(max(x.MaxStall, 3*e.margin), trial.LongestStall))
+	if roomy := withLimit(e.plan, limit); roomy.Key() != e.plan.Key() && x.failsOnRelease(roomy) {
+		evidence.Plan = roomy
+	}
 	for i, hold := range e.plan.Holds {
-		overtaking := x.overtakings(evidence.Failing.Trace, hold)
+		overtaking := x.overtakings(e.plan, evidence.Failing.Trace, hold)
 		if hold.Until != inject.NoPoint || len(overtaking) == 0 || e.rate < reliable {
 			continue
 		}
 		waitingFor := func(event inject.Event) trial.Plan {
-			return evidence.Plan.With(func(p *trial.Plan) {
-				p.Holds[i].Until = event.Point
-				for j := range p.Holds {
-					if p.Holds[j].Until != inject.NoPoint {
-						p.Holds[j].For = limit
-					}
-				}
-			})
+			return withLimit(evidence.Plan.With(func(p *trial.Plan) { p.Holds[i].Until = event.Point }), limit)
 		}
 		decisive := x.decisiveAmong(overtaking, func(event inject.Event) trial.Plan {
 			return waitingFor(event).With(func(p *trial.Plan) { p.Holds[i].StopsOvertaker = true })
@@ -43,9 +39,20 @@ func (x *experiment) findOrdering(e explanation, evidence *Evidence) {
 			}
 		}
 	}
-	if steadied := x.steadied(*evidence, limit); steadied.Key() != evidence.Plan.Key() && x.failsOnRelease(steadied) {
+	if steadied := x.steadied(evidence.Plan); steadied.Key() != evidence.Plan.Key() && x.failsOnRelease(steadied) {
 		evidence.Plan = steadied
 	}
+}
+
+// withLimit sets how long the holds that wait for a point may last.
+func withLimit(plan trial.Plan, limit time.Duration) trial.Plan {
+	return plan.With(func(p *trial.Plan) {
+		for i := range p.Holds {
+			if p.Holds[i].Until != inject.NoPoint {
+				p.Holds[i].For = limit
+			}
+		}
+	})
 }
 
 // traceHeld returns a failing run under the holds, or none.
@@ -68,8 +75,11 @@ func (x *experiment) traceHeld(e explanation) (held trial.Outcome) {
 
 // overtakings returns the first time that other goroutines reached each point during
 // a hold, up to the report of the failure.
-func (x *experiment) overtakings(trace inject.Trace, hold inject.Hold) (events []inject.Event) {
+func (x *experiment) overtakings(plan trial.Plan, trace inject.Trace, hold inject.Hold) (events []inject.Event) {
 	span, _ := spanOf(trace, hold)
+	if hold.Test == x.failure.Test && len(plan.Tests) > 1 { // it needs another test, so that is who overtakes
+		span.others = slices.DeleteFunc(span.others, func(e inject.Event) bool { return e.Test == span.began.Test })
+	}
 	points, failure := x.Pool.Points(), x.Failure()
 	// The user's own lines tell more, unless the race is inside a library.
 	skipsSites := !inject.IsSite(hold.Point) && slices.ContainsFunc(span.others, func(e inject.Event) bool { return !inject.IsSite(e.Point) })
@@ -116,23 +126,14 @@ func (x *experiment) failsOnRelease(plan trial.Plan) bool {
 	return !x.isHurried(plan) && !slices.ContainsFunc(x.tryAll(slices.Repeat([]trial.Plan{plan}, 4)), isInVain)
 }
 
-// steadied adds a hold that makes two tests meet. Nothing else keeps them in step, so
-// on a busy machine one would often come too early or too late.
-func (x *experiment) steadied(e Evidence, limit time.Duration) trial.Plan {
-	first := e.Plan.Holds[0]
-	if !e.Plan.HoldsInCompany() || len(e.Plan.Holds) > 1 || first.Until == inject.NoPoint {
-		return e.Plan
+// steadied also stalls the failing test at the line that a goroutine of an earlier test
+// waits for. On a busy machine that goroutine would often come too late.
+func (x *experiment) steadied(plan trial.Plan) trial.Plan {
+	leftover := plan.Holds[0]
+	if !plan.HoldsInCompany() || len(plan.Holds) > 1 || leftover.Until == inject.NoPoint || leftover.Test == x.failure.Test {
+		return plan
 	}
-	meeting := inject.Stall(first.Until, 1, 1, x.RemoteFrom/2)
-	meeting.Test = x.failure.Test
-	if first.Test == x.failure.Test {
-		sibling := slices.IndexFunc(e.Plan.Tests, func(test string) bool {
-			return len(e.Overtakings) > 0 && test != first.Test && inject.IDOf(test) == e.Overtakings[0].Test
-		})
-		if sibling < 0 || e.Overtakings[0].Caller == inject.NoPoint {
-			return e.Plan
-		}
-		meeting = inject.Hold{Point: e.Overtakings[0].Caller, First: 1, Last: 1, Until: first.Point, For: limit, Test: e.Plan.Tests[sibling]}
-	}
-	return e.Plan.With(func(p *trial.Plan) { p.Holds = append(p.Holds, meeting) })
+	window := inject.Stall(leftover.Until, 1, 1, x.RemoteFrom/2)
+	window.Test = x.failure.Test
+	return plan.With(func(p *trial.Plan) { p.Holds = append(p.Holds, window) })
 }

@@ -38,11 +38,11 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) (e explanation, _ p
 		})
 	}
 	drop(len(plan.Holds) == 2, func(p *trial.Plan) { p.Holds = p.Holds[:1] })
-	drop(len(plan.Holds) == 2, func(p *trial.Plan) { p.Holds = p.Holds[1:] })
+	drop(len(plan.Holds) == 2 && x.secondHoldSuffices(plan), func(p *trial.Plan) { p.Holds = p.Holds[1:] })
 	holdsSeveralHits := func() bool { return len(plan.Holds) == 1 && plan.Holds[0].First < plan.Holds[0].Last }
 	drop(holdsSeveralHits(), func(p *trial.Plan) { p.Holds[0].Last = p.Holds[0].First })
 	drop(holdsSeveralHits(), func(p *trial.Plan) { p.Holds[0].First = p.Holds[0].Last })
-	drop(len(plan.Tests) == 1 && len(plan.Holds) == 1 && plan.Holds[0].Test != "", func(p *trial.Plan) { p.Holds[0].Test = "" })
+	drop(len(plan.Tests) == 1 && len(plan.Holds) == 1 && plan.Holds[0].Test != "", func(p *trial.Plan) { p.Holds[0].Test, p.Holds[0].SiblingsWait = "", false })
 
 	if len(plan.Tests) > 1 {
 		// Every wrong answer costs a search, so the two rates are set far apart.
@@ -64,6 +64,18 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) (e explanation, _ p
 	drop(plan.Instrumented && !plan.IsSteered() && len(plan.Tests) == 1 && !plan.IsAlone(), func(p *trial.Plan) { p.Instrumented, p.SkipIdle = false, false })
 	e.plan, e.rate = plan, rate
 	return e, 0
+}
+
+// secondHoldSuffices is strict about a window that the first hold waits for. Without that
+// hold, the goroutine must come to the window by luck.
+func (x *experiment) secondHoldSuffices(plan trial.Plan) bool {
+	const runs = 30
+	if plan.Holds[0].Until == inject.NoPoint {
+		return true
+	}
+	second := plan.OnRealClock().With(func(p *trial.Plan) { p.Holds = p.Holds[1:] })
+	count, _ := x.sample(second, x.affordable(second, time.Second, 5, runs), func(c trial.Count) bool { return c.Passes() > 0 })
+	return count.Passes() == 0
 }
 
 // fewestTests keeps the failing test, and as few others as will do.

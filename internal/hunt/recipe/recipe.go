@@ -81,6 +81,8 @@ type Stall struct {
 	For      trial.Duration `json:"for"`
 	// Test, if set, is the test whose goroutines alone are counted and held.
 	Test string `json:"in_test,omitempty"`
+	// SiblingsWait lets the other parallel tests go on only once the stall has begun.
+	SiblingsWait bool `json:"siblings_wait,omitempty"`
 }
 
 // Choice decides what Go would leave to chance, at one place or else everywhere.
@@ -125,7 +127,7 @@ func New(importPath, test string, plan trial.Plan, points inject.Points) Recipe 
 		r.Repeats = plan.Repeats
 	}
 	for _, hold := range plan.Holds {
-		stall := Stall{Place: points.PlaceOf(hold.Point), FirstHit: hold.First, LastHit: hold.Last, For: trial.Duration(hold.For), Test: hold.Test}
+		stall := Stall{Place: points.PlaceOf(hold.Point), FirstHit: hold.First, LastHit: hold.Last, For: trial.Duration(hold.For), Test: hold.Test, SiblingsWait: hold.SiblingsWait}
 		stall.Until = placeOf(hold.Until, points)
 		r.Stalls = append(r.Stalls, stall)
 	}

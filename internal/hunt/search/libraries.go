@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
 )
 
 // Libraries stalls goroutines inside dependencies and the standard library. A test has
@@ -15,9 +16,15 @@ func (Libraries) Profile() Profile {
 	return Profile{Name: "delays in libraries", Scope: EachTest, Share: 4}
 }
 
+// contended leaves out the sites that only use time, which a stall in the user's code
+// can pass just as well.
+func contended(r Reach) bool {
+	return conflicting(r) && r.Mark&inject.TakesTime == 0 && !r.isInTesting()
+}
+
 var libraryPasses = []pass{
-	{at: conflicting, hits: firstHit}, {at: conflicting, hits: lastHit}, {at: conflicting, hits: secondHit},
-	{at: conflicting, hits: firstHit, isLong: true},
+	{at: contended, hits: firstHit}, {at: contended, hits: lastHit}, {at: contended, hits: secondHit},
+	{at: contended, hits: firstHit, isLong: true},
 }
 
 // First has nothing.

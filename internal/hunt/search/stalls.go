@@ -4,17 +4,14 @@ import (
 	"fmt"
 	"hash/fnv"
 	"iter"
-	"math"
-	"math/rand/v2"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/inject"
 )
 
-// Stalls holds up a goroutine at one point of a test, and later at two.
+// Stalls holds up a goroutine at one point of a test.
 type Stalls struct{}
 
 // Profile gives stalls the most time, since they find the most and name a line.
@@ -65,23 +62,8 @@ var (
 // First stalls the points at which the scheduler is most likely to matter.
 func (Stalls) First(k Known) []trial.Plan { return slices.Collect(sweep(k, k.Reached, firstPasses)) }
 
-// Later stalls the other points, and then chooses at random.
-func (Stalls) Later(k Known) iter.Seq[trial.Plan] {
-	return func(yield func(trial.Plan) bool) {
-		for plan := range sweep(k, k.Reached, laterPasses) {
-			if !yield(plan) {
-				return
-			}
-		}
-		all := pointsOfShard(k, k.Reached)
-		likely := keep(all, conflicting)
-		for len(all) > 0 {
-			if !yield(randomStalls(k, all, likely)) {
-				return
-			}
-		}
-	}
-}
+// Later stalls the other points.
+func (Stalls) Later(k Known) iter.Seq[trial.Plan] { return sweep(k, k.Reached, laterPasses) }
 
 func sweep(k Known, points []Reach, passes []pass) iter.Seq[trial.Plan] {
 	return func(yield func(trial.Plan) bool) {
@@ -134,29 +116,6 @@ func pointsOfShard(k Known, points []Reach) []Reach {
 	})
 }
 
-func randomStalls(k Known, all, likely []Reach) trial.Plan {
-	holds := make([]inject.Hold, 1+k.Random.IntN(2))
-	for i := range holds {
-		points := likely
-		if len(points) == 0 || k.Random.IntN(3) == 0 {
-			points = all
-		}
-		holds[i] = randomStall(k, points, k.MaxStall/time.Duration(len(holds)))
-	}
-	return stalling(k, holds...)
-}
-
-func randomStall(k Known, points []Reach, longest time.Duration) inject.Hold {
-	r := points[k.Random.IntN(len(points))]
-	hit := min(r.First-1+int(logUniform(k.Random, 1, float64(r.Last-r.First+2))), r.Last)
-	length := logUniform(k.Random, float64(trial.ShortestStall), float64(longest))
-	return inject.Stall(r.Number, hit, hit, trial.TwoFigures(time.Duration(length)))
-}
-
 func stalling(k Known, holds ...inject.Hold) trial.Plan {
 	return trial.Plan{Tests: k.Tests, Instrumented: true, Probes: inject.Probes{Holds: holds}}
-}
-
-func logUniform(random *rand.Rand, low, high float64) float64 {
-	return low * math.Pow(high/low, random.Float64())
 }

@@ -23,7 +23,7 @@ type Strategy interface {
 // Strategies returns all that this platform has, the most telling first.
 func Strategies() []Strategy {
 	return []Strategy{
-		Stalls{}, Orders{}, Repeats{}, Fresh{}, Choices{}, Calendar{}, Siblings{}, Leftovers{}, Meetings{}, Libraries{},
+		Stalls{}, Orders{}, Repeats{}, Fresh{}, Choices{}, Calendar{}, Siblings{}, Leftovers{}, Meetings{}, Libraries{}, RandomStalls{},
 		Race{}, Procs{}, Zones{}, Collector{}, Busy{}, Pauses{},
 	}
 }

@@ -34,7 +34,7 @@ func (s *stage) placeHolds() {
 			shift = max(0, stall.FirstHit-max(1, s.traced.Hits[point]))
 		}
 		hold := inject.Stall(point, stall.FirstHit-shift, stall.LastHit-shift, time.Duration(stall.For))
-		hold.Test = stall.Test
+		hold.Test, hold.SiblingsWait = stall.Test, stall.SiblingsWait
 		if stall.Until != nil {
 			hold.Until, _ = points.Find(*stall.Until)
 		}

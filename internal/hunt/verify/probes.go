@@ -224,9 +224,8 @@ func (p *prober) probeRetries(ctx context.Context, first trial.Outcome) error {
 		length = hold.For
 	}
 	for _, more := range []int{8, 64} {
-		o, err := p.try(ctx, p.plan.With(func(plan *trial.Plan) {
-			plan.Holds[0], plan.Trace = inject.Stall(hold.Point, hold.First, min(usual+more, inject.MaxHit), length), true
-			plan.Holds[0].Test = hold.Test
+		o, err := p.try(ctx, p.plan.Stalled().With(func(plan *trial.Plan) {
+			plan.Holds[0].Last, plan.Holds[0].For, plan.Trace = min(usual+more, inject.MaxHit), length, true
 		}))
 		if err != nil {
 			return err

@@ -46,6 +46,7 @@ func goroutines() []change {
 		atStart("runtime/proc.go", "newproc", inRuntime(hook.Go, "nil", "0")),
 		atStart("runtime/proc.go", "os_beforeExit", fmt.Sprintf(`if exitCode == 0 { FlakelabNamed(%d, "") }`, hook.Exit)),
 		atStart("testing/testing.go", "tRunner", named(hook.TestBegan, "t.name")),
+		atStart("testing/testing.go", "T.Parallel", "defer "+named(hook.TestContinues, "t.name")),
 		replacing("testing/testing.go", "\tfn(t)\n", "\tfn(t); "+named(hook.TestReturned, "t.name")+"\n"),
 	}
 }

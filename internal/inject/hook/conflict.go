@@ -42,9 +42,11 @@ func markOperation(g *goroutine, kind Kind, object uintptr) {
 		here.mark(UsesFiles)
 		use(fileSystem, here)
 	case ReadWallClock:
-		here.mark(Conflicts | ReadsWallClock)
-	default:
+		here.mark(Conflicts | UsesTime | ReadsWallClock)
+	case Go:
 		here.mark(Conflicts)
+	default:
+		here.mark(Conflicts | UsesTime)
 	}
 }
 

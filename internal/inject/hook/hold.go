@@ -12,6 +12,8 @@ const (
 	// afterRelease gives the goroutine that has reached Until time to carry out
 	// that statement.
 	afterRelease = 1_000_000
+	// headStart is what a held goroutine gets over an overtaker that was stopped.
+	headStart = 300_000
 )
 
 //go:norace
@@ -36,7 +38,9 @@ func (h *Hold) hold(site int32) {
 		pause(h.Cap)
 	} else if h.wait() {
 		h.Released = 1
-		pause(afterRelease)
+		if h.StopsOvertaker == 0 {
+			pause(afterRelease)
+		}
 	}
 	if shared.Tracing != 0 {
 		record(HoldEnded, site, 0, 0)
@@ -50,24 +54,18 @@ func (h *Hold) isWaiting() bool { return atomic.LoadInt32(&h.Began) > atomic.Loa
 //go:norace
 func (h *Hold) stopOvertaker() {
 	for h.isWaiting() {
-		pause(afterRelease)
+		pause(shortestPoll)
 	}
-	pause(afterRelease)
+	pause(headStart)
 }
 
 // awaited returns the counter whose change ends the hold, and what it changes from.
 //
 //go:norace
 func (h *Hold) awaited() (count *int32, from int32) {
-	isLater := false
 	for i := range shared.HoldCount {
-		switch other := &shared.Holds[i]; {
-		case other == h:
-			isLater = true
-		case other.Point != h.Until:
-		case other.Until == h.Point && isLater: // of two that wait for each other, the later goes on first
-			return &other.Ended, 0
-		default: // it is that hold's hit which counts, even if it has come already
+		// At a point with a hold of its own, that hold's hit counts, even if it has come already.
+		if other := &shared.Holds[i]; other.Point == h.Until {
 			return &other.Began, 0
 		}
 	}
@@ -85,6 +83,9 @@ func (h *Hold) wait() bool {
 			return false
 		}
 		poll := min(max(waited/16, shortestPoll), limit-waited)
+		if h.StopsOvertaker != 0 {
+			poll = shortestPoll // or the other goroutines would get far meanwhile
+		}
 		pause(poll)
 		waited = max(waited+poll, nanotime()-began) // the clock may be stopped
 	}
@@ -121,6 +122,19 @@ func pause(nanoseconds int64) {
 		for left := nanoseconds; left > 0; left = end - nanotime() {
 			sleep(left)
 		}
+	}
+}
+
+// waitAsSibling keeps a parallel test from going on before the first hold has begun.
+//
+//go:norace
+func waitAsSibling(g *goroutine) {
+	const limit = 400_000_000
+	h := &shared.Holds[0]
+	for waited := int64(0); h.SiblingsWait != 0 && g.test != h.Test && atomic.LoadInt32(&h.Began) == 0 && waited < limit; {
+		poll := max(waited/16, shortestPoll)
+		pause(poll)
+		waited += poll
 	}
 }
 

@@ -42,6 +42,7 @@ const (
 	Operates  = 1 << iota // it made an operation of any kind
 	Conflicts             // on the clock, or on something that another goroutine used
 	Begins                // it was the first point of a goroutine
+	UsesTime
 	ReadsWallClock
 	UsesFiles
 )
@@ -77,6 +78,7 @@ const (
 	Listen
 	StartProcess
 	TestBegan
+	TestContinues // after t.Parallel
 	TestReturned
 	Exit
 	kinds
@@ -131,6 +133,8 @@ type Hold struct {
 	Began, Ended int32
 	// StopsOvertaker keeps the goroutine that reaches Until there until this one has gone on.
 	StopsOvertaker int32
+	// SiblingsWait lets other parallel tests go on only once this hold has begun.
+	SiblingsWait int64
 	// Released is set by a wait that Until has ended.
 	Released int32
 }

@@ -48,6 +48,8 @@ func followTests(g *goroutine, kind Kind, name string) {
 	case kind == StartProcess: // this process is not idle while it waits for that one
 		skipsIdle = false
 		patched.skipIdle(nil)
+	case kind == TestContinues:
+		waitAsSibling(g)
 	case kind == Exit:
 		linger()
 	case kind == TestBegan && name == "":

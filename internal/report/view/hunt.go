@@ -128,7 +128,7 @@ func describeMargin(f *diagnose.Finding) string {
 	switch stalls := f.ToSave.Stalls; {
 	case f.Margin == 0:
 		return ""
-	case len(stalls) > 1 || stalls[0].LastHit > stalls[0].FirstHit:
+	case len(stalls) > 1 && stalls[0].Until == nil || stalls[0].LastHit > stalls[0].FirstHit:
 		return fmt.Sprintf("stalls that add up to %v break it", f.Margin)
 	case f.Margin <= trial.Duration(trial.ShortestStall):
 		return fmt.Sprintf("even the shortest stall here, %v, breaks it", f.Margin)
