@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/vbauerster/mpb/v8"
@@ -25,16 +26,24 @@ func newProgress(w io.Writer, unit string) (update func(done, total int), finish
 			}
 		}, func() {}
 	}
+	return newBar(w, unit)
+}
+
+// newBar draws nothing before the first update, since a redraw would erase the
+// warnings that come while the work is prepared.
+func newBar(w io.Writer, unit string) (update func(done, total int), finish func()) {
 	// Redrawing is load too, so it is kept slow.
 	bars := mpb.New(mpb.WithOutput(w), mpb.WithWidth(40), mpb.WithRefreshRate(300*time.Millisecond))
-	bar := bars.AddBar(0,
-		mpb.PrependDecorators(decor.CountersNoUnit("%d of %d "+unit)),
-		mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_MMSS)))
+	theBar := sync.OnceValue(func() *mpb.Bar {
+		return bars.AddBar(0,
+			mpb.PrependDecorators(decor.CountersNoUnit("%d of %d "+unit)),
+			mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_MMSS)))
+	})
 	return func(done, total int) {
-			bar.SetTotal(int64(total), false)
-			bar.SetCurrent(int64(done))
+			theBar().SetTotal(int64(total), false)
+			theBar().SetCurrent(int64(done))
 		}, func() {
-			bar.Abort(true)
+			theBar().Abort(true)
 			bars.Wait()
 		}
 }
