@@ -36,6 +36,18 @@ func killGroup(id string) {
 	}
 }
 
+func killProcess(id string) {
+	if n, err := strconv.Atoi(id); err == nil && n > 1 {
+		_ = syscall.Kill(n, syscall.SIGKILL)
+	}
+}
+
+// adopt sees to it that a child which leads no group ends if flakelab does.
+func adopt(pid int) (release func(), err error) {
+	tellGuard("+process", strconv.Itoa(pid))
+	return func() { tellGuard("-process", strconv.Itoa(pid)) }, nil
+}
+
 func preemptions(state *os.ProcessState) int {
 	return int(state.SysUsage().(*syscall.Rusage).Nivcsw)
 }

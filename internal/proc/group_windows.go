@@ -50,6 +50,16 @@ func (*group) quit()      {}
 func (*group) pause()     {}
 func (*group) resume()    {}
 
+// adopt sees to it that a child which leads no group ends if flakelab does.
+func adopt(pid int) (release func(), err error) {
+	g, err := newGroup(pid)
+	if err != nil {
+		return nil, err
+	}
+	return g.release, nil
+}
+
+func killProcess(string)               {}
 func killGroup(string)                 {}
 func killTagged(string)                {}
 func preemptions(*os.ProcessState) int { return 0 }

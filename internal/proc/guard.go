@@ -22,8 +22,8 @@ import (
 // It is unique, so the children of a nested flakelab carry both tags.
 var owner = "FLAKELAB_CHILD_" + rand.Text()[:12]
 
-// The guard reads one line for each thing to clean up ("+group 12", "+dir /x")
-// and for each that no longer needs it ("-group 12"). Its input closes when
+// The guard reads one line for each thing to clean up ("+group 12", "+process 13",
+// "+dir /x") and for each that no longer needs it ("-group 12"). Its input closes when
 // flakelab ends, which the kernel sees to however that happens.
 var (
 	guardRole  = NewRole("guard", serveGuard)
@@ -48,7 +48,7 @@ func tellGuard(verb, what string) {
 
 func serveGuard(args []string) error {
 	signal.Ignore(guardIgnores...)
-	pending := map[string]map[string]bool{"group": {}, "dir": {}}
+	pending := map[string]map[string]bool{"group": {}, "process": {}, "dir": {}}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		verb, quoted, _ := strings.Cut(lines.Text(), " ")
 		what, err := strconv.Unquote(quoted)
@@ -63,6 +63,9 @@ func serveGuard(args []string) error {
 	}
 	for id := range pending["group"] {
 		killGroup(id)
+	}
+	for id := range pending["process"] {
+		killProcess(id)
 	}
 	killTagged(args[0] + "=")
 	for dir := range pending["dir"] {

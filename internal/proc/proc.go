@@ -73,6 +73,9 @@ type Process struct {
 
 var children atomic.Int64
 
+// newTag returns the environment entry that marks one child and its descendants.
+func newTag() string { return owner + "=" + strconv.FormatInt(children.Add(1), 10) + "." }
+
 // Start starts a child. The caller must call Wait.
 func Start(ctx context.Context, c Command) (*Process, error) {
 	if err := ctx.Err(); err != nil {
@@ -81,7 +84,7 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 	if err := startGuard(); err != nil {
 		return nil, err
 	}
-	p := &Process{tag: owner + "=" + strconv.FormatInt(children.Add(1), 10) + "."}
+	p := &Process{tag: newTag()}
 	p.cmd = exec.Command(c.Args[0], c.Args[1:]...)
 	p.cmd.Dir, p.cmd.Stdin, p.cmd.SysProcAttr = c.Dir, c.Stdin, childAttributes()
 	p.cmd.Env = append(append(p.cmd.Environ(), c.Env...), p.tag)
