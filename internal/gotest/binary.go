@@ -46,12 +46,23 @@ func (b Binary) Command(dir string, flags Flags) (proc.Command, *Run) {
 	flags = flags.Without("v").With("timeout", flags.Timeout().String())
 	binary := []string{b.Path, "-test.paniconexit0", "-test.v=test2json"}
 	return proc.Command{
-		Args: slices.Concat(splitQuoted(flags.Value("exec")), binary, flags.binaryArgs()),
-		Dir:  dir,
-		Env: []string{
-			"PATH=" + filepath.Join(b.root, "bin") + string(os.PathListSeparator) + os.Getenv("PATH"),
-			"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"), // or every clean run takes a second
-		},
+		Args:   slices.Concat(splitQuoted(flags.Value("exec")), binary, flags.binaryArgs()),
+		Dir:    dir,
+		Env:    b.environment(),
 		Stdout: run.framing,
 	}, run
+}
+
+// DebugCommand returns the command for a debugger to start in dir. Its output is
+// for a person to read, and it has no time-out.
+func (b Binary) DebugCommand(dir string, flags Flags) proc.Command {
+	flags = flags.With("v", "true").With("timeout", "0")
+	return proc.Command{Args: append([]string{b.Path, "-test.paniconexit0"}, flags.binaryArgs()...), Dir: dir, Env: b.environment()}
+}
+
+func (b Binary) environment() []string {
+	return []string{
+		"PATH=" + filepath.Join(b.root, "bin") + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"), // or every clean run takes a second
+	}
 }

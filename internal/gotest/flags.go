@@ -22,11 +22,21 @@ var (
 // Flag is one flag of go test. A switch has the value "true" or "false".
 type Flag struct{ Name, Value string }
 
+// String spells the flag as a user would.
+func (f Flag) String() string {
+	if f.Value == "true" && slices.Contains(slices.Concat(buildSwitches, testSwitches), f.Name) {
+		return "-" + f.Name
+	}
+	return "-" + f.Name + "=" + f.Value
+}
+
 // Flags is a go test command line without its packages.
 type Flags struct {
 	known []Flag
 	// binary holds what only the test binary understands, in the user's order.
 	binary []string
+	// replaced holds the flags to which With has given another value.
+	replaced []Flag
 }
 
 // ParseFlags reads flags as go test does.
@@ -89,10 +99,21 @@ func (f Flags) Timeout() time.Duration {
 
 // With returns the flags with one set, whatever it was before.
 func (f Flags) With(name, value string) Flags {
+	for _, flag := range f.known {
+		if flag.Name == name && flag.Value != value {
+			f.replaced = append(slices.Clip(f.replaced), flag)
+		}
+	}
 	f = f.Without(name)
 	f.known = append(f.known, Flag{name, value})
 	return f
 }
+
+// All returns the flags that go test knows. Defaults come before those that are over them.
+func (f Flags) All() []Flag { return slices.Clone(f.known) }
+
+// Replaced returns the flags to which With has given another value, as they were.
+func (f Flags) Replaced() []Flag { return slices.Clone(f.replaced) }
 
 // Without returns the flags with some removed.
 func (f Flags) Without(names ...string) Flags {
@@ -138,6 +159,18 @@ func (f Flags) BuildArgs() []string {
 // Args returns all the flags, as they follow the packages of a go test command.
 func (f Flags) Args() []string {
 	args := f.spell("-", buildSwitches, buildValues, testSwitches, testValues)
+	if f.binary != nil {
+		args = append(append(args, "-args"), f.binary...)
+	}
+	return args
+}
+
+// TypedArgs is Args as a user would type them, in the order of their names.
+func (f Flags) TypedArgs() (args []string) {
+	byName := func(a, b Flag) int { return strings.Compare(a.Name, b.Name) }
+	for _, flag := range slices.SortedStableFunc(slices.Values(f.known), byName) {
+		args = append(args, flag.String())
+	}
 	if f.binary != nil {
 		args = append(append(args, "-args"), f.binary...)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/flakelab/flakelab/internal/gotest"
+	"github.com/flakelab/flakelab/internal/hunt/patch"
 	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/recipe"
 	"github.com/flakelab/flakelab/internal/hunt/runner"
@@ -47,6 +48,7 @@ func Hunt(ctx context.Context, o Options) (*search.Result, error) {
 		return nil, err
 	}
 	defer w.Close()
+	o.warnOfFlags(w, nil)
 	o.warnOfOtherTests(w)
 	result, err := search.Search(ctx, poolsOf(w), o.Search)
 	if err == nil && result.Count(search.Skipped) == len(result.Tests) {
@@ -62,13 +64,36 @@ func poolsOf(w *runner.Workspace) (pools []*pool.Pool) {
 	return pools
 }
 
+func (o Options) warn(texts ...string) {
+	if o.Warn == nil {
+		return
+	}
+	for _, text := range texts {
+		o.Warn(text)
+	}
+}
+
+// warnOfFlags names the go test flags that have no effect, or take away that of the
+// recipe, if there is one.
+func (o Options) warnOfFlags(w *runner.Workspace, r *recipe.Recipe) {
+	o.warn(w.Warnings...)
+	if cpu := w.Flags.Value("cpu"); cpu != "" && r == nil {
+		o.warn(fmt.Sprintf("The go test flag -cpu=%s fixes GOMAXPROCS, so the hunt cannot try other values.", cpu))
+	} else if cpu != "" && r.GOMAXPROCS > 0 {
+		o.warn(fmt.Sprintf("The recipe's GOMAXPROCS=%d is ignored: the go test flag -cpu=%s takes its place.", r.GOMAXPROCS, cpu))
+	}
+	if r != nil && r.Failure != nil && r.Failure.Deadlock {
+		o.warn(w.WarningsFor("timeout", "the recipe is for a deadlock, which Go sees only without a time-out")...)
+	}
+}
+
 func (o Options) warnOfOtherTests(w *runner.Workspace) {
 	others := 0
 	for _, p := range w.Packages {
 		others += len(p.Tests) - len(p.Selected)
 	}
-	if others > 0 && o.Warn != nil {
-		o.Warn(fmt.Sprintf("To try other orders, this also runs the package's other tests (%d). To keep one from running, add: -- -skip NAME", others))
+	if others > 0 {
+		o.warn(fmt.Sprintf("To try other orders, this also runs the package's other tests (%d). To keep one from running, add: -- -skip NAME", others))
 	}
 }
 
@@ -100,7 +125,23 @@ func Replay(ctx context.Context, r recipe.Recipe, runs int, o Options) (*verify.
 		return nil, err
 	}
 	defer w.Close()
+	o.warnOfFlags(w, &r)
 	return verify.Replay(ctx, poolsOf(w)[0], r, runs, o.Search.Progress)
+}
+
+// Patch expresses a recipe as a diff and a go test command, and measures those on a
+// number of runs.
+func Patch(ctx context.Context, r recipe.Recipe, runs int, o Options) (*patch.Patch, error) {
+	if err := patch.Check(r); err != nil {
+		return nil, err
+	}
+	w, err := runner.Open(ctx, testsOf(r, o.Tests))
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	o.warnOfFlags(w, &r)
+	return patch.Make(ctx, w, poolsOf(w)[0], r, runs, o.Search.Progress)
 }
 
 // VerifyOptions adds to the options of the hunt that follows the runs.
@@ -124,6 +165,7 @@ func Verify(ctx context.Context, o VerifyOptions) (*verify.Verified, error) {
 		return nil, err
 	}
 	defer w.Close()
+	o.warnOfFlags(w, o.Recipe)
 	o.warnOfOtherTests(w)
 
 	options := verify.Options{Options: o.Search, Recipe: o.Recipe, Below: o.Below, OldName: o.Against}

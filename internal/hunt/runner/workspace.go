@@ -26,6 +26,8 @@ type Options struct {
 	Env      []string // added for go commands
 	Packages []string
 	Flags    gotest.Flags // -run and -skip select the tests
+	// ForDebugger builds without optimisation, and with debug information.
+	ForDebugger bool
 }
 
 // Workspace is the packages in which the flags select a test.
@@ -35,12 +37,17 @@ type Workspace struct {
 	// Flags are the go test flags in force, those from GOFLAGS too.
 	Flags gotest.Flags
 	Notes []string
+	// Warnings name the user's flags that have no effect.
+	Warnings []string
 
 	*checkout
 	tool     gotest.Tool // runs at home
 	pattern  gotest.Pattern
 	hardware loadgen.Machine
 	runs     atomic.Int64
+	goflags  []gotest.Flag
+	// chosen is the package that Choose returned last.
+	chosen *target
 
 	overlayMu sync.Mutex
 	overlay   *inject.Overlay
@@ -56,11 +63,22 @@ func (e NoTestError) Error() string {
 	return fmt.Sprintf("no test in %q matches %q; check the name, and pass any build tags after --", e.Packages, e.Pattern)
 }
 
-// ignoredFlags are common in a command copied from CI, and are a hunt's to choose.
-var ignoredFlags = strings.Fields("count shuffle failfast outputdir coverprofile cpuprofile memprofile blockprofile mutexprofile trace")
-
 // Open copies the checkout and finds the tests. The caller must call Close.
 func Open(ctx context.Context, o Options) (*Workspace, error) {
+	w, err := OpenEmpty(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.findPackages(ctx, o.Packages); err != nil {
+		w.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+// OpenEmpty only copies the checkout, and leaves it to Choose to find tests. The
+// caller must call Close.
+func OpenEmpty(ctx context.Context, o Options) (*Workspace, error) {
 	tool, err := gotest.NewTool(ctx, o.Dir, o.Flags, o.Env...)
 	if err != nil {
 		return nil, err
@@ -69,8 +87,14 @@ func Open(ctx context.Context, o Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	tool.Flags = tool.Flags.Without(ignoredFlags...)
-	w := &Workspace{Flags: tool.Flags, hardware: loadgen.ThisMachine()}
+	all := tool.Flags.All()
+	w := &Workspace{goflags: all[:len(all)-len(o.Flags.All())], hardware: loadgen.ThisMachine()}
+	w.Warnings = warnings(o, w.goflags)
+	tool.Flags = withoutIgnored(tool.Flags)
+	if o.ForDebugger {
+		tool.Flags = debuggable(tool.Flags)
+	}
+	w.Flags = tool.Flags
 	if w.pattern, err = gotest.ParsePattern(tool.Flags.Value("run")); err != nil {
 		return nil, err
 	}
@@ -84,12 +108,41 @@ func Open(ctx context.Context, o Options) (*Workspace, error) {
 		}
 		w.Notes = append(w.Notes, "The checkout is large, so the tests ran in a copy without "+trial.Listed(left)+".")
 	}
-	if err := w.findPackages(ctx, o.Packages); err != nil {
-		w.Close()
-		return nil, err
-	}
 	return w, nil
 }
+
+// Choose makes one package the only one of the workspace, and selects its tests
+// anew: -run, -skip and -short are taken from flags. If the package is the one
+// that was chosen last, its binaries are kept. No run may be under way.
+func (w *Workspace) Choose(ctx context.Context, importPath string, flags gotest.Flags) (err error) {
+	for _, name := range []string{"run", "skip", "short"} {
+		w.Flags = w.Flags.Without(name)
+		for _, flag := range slices.Concat(w.goflags, flags.All()) {
+			if flag.Name == name {
+				w.Flags = w.Flags.With(name, flag.Value)
+			}
+		}
+	}
+	if w.pattern, err = gotest.ParsePattern(w.Flags.Value("run")); err != nil {
+		return err
+	}
+	w.Packages = nil
+	if err := w.findPackages(ctx, []string{importPath}); err != nil {
+		return err
+	}
+	pkg := w.Packages[0]
+	if w.chosen != nil && w.chosen.pkg.ImportPath == pkg.ImportPath {
+		w.chosen.pkg, pkg.Target = pkg, w.chosen
+		return nil
+	}
+	if w.chosen != nil {
+		w.chosen.Release()
+	}
+	w.chosen = targetOf(pkg)
+	return nil
+}
+
+func targetOf(pkg *trial.Package) *target { return pkg.Target.(*target) }
 
 func (w *Workspace) machine() trial.Machine {
 	const mostRuns = 64

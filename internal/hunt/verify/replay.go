@@ -2,7 +2,6 @@ package verify
 
 import (
 	"context"
-	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/recipe"
@@ -26,6 +25,11 @@ type Replayed struct {
 	Notes  []string `json:"notes,omitempty"`
 }
 
+// HasFailed reports whether the test failed in any way.
+func (r Replayed) HasFailed() bool { return r.Failures+r.OtherFailures > 0 }
+
+const holdIsGone = "The delay point is gone, and no statement has taken its place."
+
 func (s *stage) replayed(t tally) Replayed {
 	r := Replayed{
 		Format: 1, Package: s.ImportPath, Test: trial.Listed(s.Selected), Condition: s.condition,
@@ -43,14 +47,16 @@ func (s *stage) replayed(t tally) Replayed {
 // Replay runs a recipe a number of times, one run at a time. If ctx ends, the
 // result holds the runs until then.
 func Replay(ctx context.Context, p *pool.Pool, r recipe.Recipe, runs int, progress func(done, total int)) (*Replayed, error) {
-	s, err := stageRecipe(ctx, p, r)
+	staged, err := Stage(ctx, p, r)
 	if err != nil {
 		return nil, err
 	}
-	if r.HangAfter > 0 {
-		slower := max(0, p.Usual(s.plan.Tests[0])-time.Duration(r.Usual))
-		s.plan.Limit = time.Duration(r.HangAfter) + 10*slower
-	}
+	return staged.Replay(ctx, runs, progress)
+}
+
+// Replay is the function of that name, for a recipe that is staged already.
+func (staged Staged) Replay(ctx context.Context, runs int, progress func(done, total int)) (_ *Replayed, err error) {
+	s := staged.stage
 	var t tally
 	for hasShortened := false; t.Runs+t.lost < runs && err == nil; {
 		var o trial.Outcome
@@ -67,7 +73,7 @@ func Replay(ctx context.Context, p *pool.Pool, r recipe.Recipe, runs int, progre
 	}
 	switch {
 	case s.lacksHold:
-		s.doubt("The delay point is gone, and no statement has taken its place.")
+		s.doubt(holdIsGone)
 	case 2*t.unheld > t.Runs: // one that lies on a race is missed now and then
 		s.doubt("The delay point was not reached in %d of %d runs.", t.unheld, t.Runs)
 	}
