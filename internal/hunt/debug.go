@@ -75,7 +75,7 @@ func Debug(ctx context.Context, r recipe.Recipe, o DebugOptions) error {
 	}
 	d.Notes = debugNotes(plan)
 	for _, hold := range plan.Holds {
-		d.Held = append(d.Held, lineOf(p.Points().All[hold.Point]))
+		d.Held = append(d.Held, lineOf(*p.Points().At(hold.Point)))
 	}
 	for _, point := range staged.Assertions() {
 		d.Assertions = append(d.Assertions, lineOf(point))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/gotest"
@@ -56,6 +57,9 @@ func (m *maker) planOf(c candidate) (trial.Plan, []gotest.Flag) {
 		Tests: staged.Tests, Repeats: c.repeats, Setting: staged.Setting, Limit: staged.Limit, NoDeadline: staged.NoDeadline,
 	})
 	plan.Limit += 2 * timeAsleep(c.sleeps, plan.Passes())
+	if len(staged.Holds) > 0 && staged.Holds[0].SiblingsWait {
+		flags = append(flags, gotest.Flag{Name: "parallel", Value: strconv.Itoa(len(staged.Tests))})
+	}
 	if plan.BeforeSecond > 0 { // the patch waits instead
 		plan.BeforeSecond = 0
 		plan.Limit += time.Duration(plan.Passes()) * time.Second

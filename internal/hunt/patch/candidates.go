@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -22,7 +23,7 @@ type candidate struct {
 }
 
 func (c candidate) equal(other candidate) bool {
-	return c.repeats == other.repeats && slices.Equal(c.sleeps, other.sleeps)
+	return c.repeats == other.repeats && reflect.DeepEqual(c.sleeps, other.sleeps)
 }
 
 // candidates returns the ways that are worth a try, the simplest first.

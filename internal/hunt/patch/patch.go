@@ -16,6 +16,7 @@ import (
 	"github.com/flakelab/flakelab/internal/hunt/runner"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/hunt/verify"
+	"github.com/flakelab/flakelab/internal/inject"
 )
 
 // Patch is a diff and a command, and how often they showed the recipe's failure.
@@ -117,7 +118,7 @@ func newMaker(ctx context.Context, w *runner.Workspace, p *pool.Pool, r recipe.R
 }
 
 func leftToChance(r recipe.Recipe) (parts []string) {
-	names := map[string]string{"select": "the case that a select takes", "map": "the order of a map", "rand": "the random numbers"}
+	names := map[inject.Chance]string{inject.Select: "the case that a select takes", inject.Map: "the order of a map", inject.Rand: "the random numbers"}
 	for _, choice := range r.Choices {
 		if name := names[choice.Kind]; name != "" && !slices.Contains(parts, name) {
 			parts = append(parts, name)

@@ -37,7 +37,7 @@ func TestOneBudgetHoldsForAllPackages(t *testing.T) {
 		var packages []*sim.Package
 		var pools []*pool.Pool
 		for i := range 200 {
-			p := &sim.Package{Name: fmt.Sprint("p", i), Tests: []sim.Test{withPoints("TestA", 10, 0, 0)}, BuildTime: time.Second}
+			p := &sim.Package{Name: fmt.Sprint("p", i), Tests: []sim.Test{withPoints("TestA", 40, 0, 0)}, BuildTime: time.Second}
 			if i == 150 {
 				p.Tests = corpus["broken"]
 			}

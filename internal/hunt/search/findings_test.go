@@ -45,7 +45,7 @@ func TestEveryFailureIsReported(t *testing.T) {
 		f := r.Findings[0]
 		testkit.Equal(t, heldStatement(f), "released.Store(true)")
 		testkit.Equal(t, f.ToSave.Stalls[0].Until.Statement, "get past released.Store(true)")
-		testkit.Equal(t, f.Needs, []diagnose.Need{{Kind: "hold", Where: f.Where}})
+		testkit.Equal(t, f.Needs, []diagnose.Need{{Kind: "hold", Where: f.Where, What: "a goroutine that is late"}})
 		checkMargin(t, f, ms)
 	})
 

@@ -125,16 +125,16 @@ func (v *survey) siblingsOf(test string) []string {
 
 // traceTestsBefore learns which goroutines the few tests before one have started.
 func (v *survey) traceTestsBefore(t *test, known Known) {
-	const most = 2
+	const most, patience = 2, 3 * time.Second
 	position := slices.Index(v.s.Tests, t.name)
 	before := slices.DeleteFunc(slices.Clone(v.s.Tests[max(0, position-most):position]), func(name string) bool { return v.fatal[name] })
 	for _, a := range v.s.accounts {
 		if a.strategy == nil || a.Scope != AfterOthers || len(before) == 0 {
 			continue
 		}
-		l := a.addLane([]*test{t}, tracing(before...))
+		// How those tests fail by themselves is not this test's affair.
+		l := a.addLane([]*test{t}, tracing(before...).With(func(p *trial.Plan) { p.Limit = patience }))
 		l.isExact, l.then = true, func(o trial.Outcome) {
-			v.s.cases.observe(o)
 			known.Leftovers = leftoversIn(o.Trace, before)
 			a.ask([]*test{t}, known)
 		}

@@ -37,8 +37,9 @@ func (t *T) draw() float64 {
 
 // Chance draws a random number, and is true for a share of them.
 func (t *T) Chance(share float64) bool {
+	t.draws++
 	if seed, isSeeded := t.decide(inject.Rand, "rand.Float64()"); isSeeded {
-		return evenly(uint64(1+seed+1000*t.Repeat)) < share
+		return evenly(uint64(seed+1001*t.draws)) < share
 	}
 	return t.draw() < share
 }

@@ -28,6 +28,7 @@ type process struct {
 
 	outcome            trial.Outcome
 	hits               map[int]int
+	draws              int
 	hasDied, hasLeaked bool
 }
 
@@ -197,9 +198,6 @@ func (t *T) At(statement string) time.Duration {
 func (t *T) ReadsClock(statement string) time.Duration {
 	point, held := t.reach(statement, inject.UsesTime, testGoroutine)
 	t.outcome.Trace.Marks[point] = inject.Operates | inject.Conflicts | inject.ReadsWallClock
-	if t.Plan.Timeless {
-		return 0
-	}
 	return held
 }
 
@@ -220,7 +218,7 @@ func (t *T) Outlasted(statement string, margin time.Duration) bool {
 func (t *T) contest(statement string, margin time.Duration) bool {
 	point, past := t.pointOf(statement, inject.Concurrency), t.pointOf("get past "+statement, 0)
 	hold, isHeld := t.hit(point, otherGoroutine)
-	isOvertaken := isHeld && hold.For >= margin && !hold.StopsOvertaker
+	isOvertaken := isHeld && hold.For >= margin
 	if isOvertaken {
 		t.Sleep(margin)
 		t.hit(past, testGoroutine)
@@ -230,12 +228,18 @@ func (t *T) contest(statement string, margin time.Duration) bool {
 		hold.For -= margin
 	}
 	t.Sleep(hold.For)
+	if isHeld {
+		t.record(inject.HoldEnded, point, otherGoroutine)
+	}
 	return isOvertaken
 }
 
 func (t *T) reach(statement string, traits inject.Trait, goroutine int) (point int, held time.Duration) {
 	point = t.pointOf(statement, traits)
 	hold, _ := t.hit(point, goroutine)
+	if t.Plan.Timeless {
+		return point, 0
+	}
 	t.Sleep(hold.For)
 	return point, hold.For
 }
@@ -245,20 +249,22 @@ func (t *T) hit(point, goroutine int) (inject.Hold, bool) {
 	if t.hasDied {
 		return inject.Hold{}, false
 	}
-	record := func(kind inject.EventKind) {
-		if t.Plan.Trace {
-			t.outcome.Trace.Events = append(t.outcome.Trace.Events, inject.Event{Kind: kind, Goroutine: goroutine, Point: point, Time: t.outcome.Elapsed(), Under: point, Caller: inject.NoPoint})
-		}
-	}
 	t.hits[point]++
-	record(inject.Reached)
+	t.record(inject.Reached, point, goroutine)
 	for _, hold := range t.Plan.Holds {
 		if hold.Point == point && hold.First <= t.hits[point] && t.hits[point] <= hold.Last {
-			record(inject.HoldBegan)
+			t.record(inject.HoldBegan, point, goroutine)
 			return hold, true
 		}
 	}
 	return inject.Hold{}, false
+}
+
+func (t *T) record(kind inject.EventKind, point, goroutine int) {
+	if t.Plan.Trace {
+		event := inject.Event{Kind: kind, Goroutine: goroutine, Point: point, Under: point, Caller: inject.NoPoint, Time: t.outcome.Elapsed()}
+		t.outcome.Trace.Events = append(t.outcome.Trace.Events, event)
+	}
 }
 
 func (t *T) pointOf(statement string, traits inject.Trait) int {

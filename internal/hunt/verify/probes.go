@@ -104,6 +104,12 @@ func (p *prober) probeWithoutHolds(ctx context.Context, watched trial.Plan) erro
 		if isRandom && o.OK() && p.looksLikeRetry(o, chance) {
 			p.doubt("Some runs go back to %s more often than others, as a retry loop does.", p.Points().At(chance).Where())
 		}
+		// The traced run may have drawn as often as the recipe's by chance.
+		watched = watched.With(func(plan *trial.Plan) {
+			for i := range plan.Choices {
+				plan.Choices[i].Value++
+			}
+		})
 	}
 	return nil
 }
