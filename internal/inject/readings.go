@@ -83,6 +83,7 @@ const (
 	Reached      = hook.Reached
 	HoldBegan    = hook.HoldBegan
 	HoldEnded    = hook.HoldEnded
+	ClockReached = hook.ClockReached
 	Sleep        = hook.Sleep
 	SetTimer     = hook.SetTimer
 	TimerFired   = hook.TimerFired

@@ -73,6 +73,41 @@ func (x *experiment) sourcesIn(plan trial.Plan) []inject.Source {
 	})
 }
 
+func (x *experiment) ownAmong(sources []inject.Source) []inject.Source {
+	return slices.DeleteFunc(sources, func(s inject.Source) bool { return x.Pool.Points().At(s.Point).Library != "" })
+}
+
+// withCasesOfAFailure returns the plan in which each select takes the case that it took in
+// a failing run. Two selects may need different cases, which no one value gives them.
+func (x *experiment) withCasesOfAFailure(plan trial.Plan, sources []inject.Source) []trial.Plan {
+	selects := slices.DeleteFunc(slices.Clone(sources), func(s inject.Source) bool { return s.Kind != inject.Select })
+	for try := x.affordable(plan, time.Second/2, 3, 30); try > 0 && x.err == nil; try-- {
+		r := x.try(plan.Traced())
+		if !r.failed {
+			continue
+		}
+		taken := map[int]int{}
+		for _, e := range r.Trace.Events {
+			if e.Kind != inject.ReadyCases {
+				continue
+			}
+			taken[e.Point] = e.Case
+			if source := (inject.Source{Kind: inject.Select, Point: e.Point}); !slices.Contains(selects, source) {
+				selects = slices.Insert(selects, 0, source)
+			}
+		}
+		choice := trial.Plan{}.Choosing(0, inject.Select).Choices[0]
+		for _, choice.Source = range selects {
+			if value, isMet := taken[choice.Point]; isMet && len(plan.Choices) < inject.MaxChoices-len(inject.Chances) {
+				choice.Value = value
+				plan = plan.With(func(p *trial.Plan) { p.Choices = append(p.Choices, choice) })
+			}
+		}
+		return []trial.Plan{plan}
+	}
+	return nil
+}
+
 // openChances returns the kinds among some sources that a plan does not choose yet.
 func openChances(plan trial.Plan, sources []inject.Source) []inject.Chance {
 	return slices.DeleteFunc(slices.Clone(inject.Chances), func(kind inject.Chance) bool {
@@ -88,8 +123,15 @@ func (x *experiment) tryChoices(plan trial.Plan, forSeeds time.Duration) (found 
 		return false
 	}
 	plan = x.quick(plan)
-	kinds := openChances(plan, x.sourcesIn(plan))
+	sources := x.sourcesIn(plan)
+	if cost := x.costOf(plan); cost > 50*time.Millisecond && !x.hasSoughtSeed {
+		sources = x.ownAmong(sources) // nearly every test has a map in some library
+	}
+	kinds := openChances(plan, sources)
 	var candidates []trial.Plan
+	if slices.Contains(kinds, inject.Select) {
+		candidates = x.withCasesOfAFailure(plan, sources)
+	}
 	for _, kind := range kinds {
 		for value := range valuesOf(kind) {
 			candidates = append(candidates, plan.Choosing(value, kind))
@@ -148,8 +190,7 @@ func (x *experiment) addDecisiveChoices(plan trial.Plan) trial.Plan {
 	if !x.isControlled() || x.isHurried(plan) {
 		return plan
 	}
-	own := slices.DeleteFunc(x.sourcesIn(plan), func(s inject.Source) bool { return x.Pool.Points().At(s.Point).Library != "" })
-	for _, kind := range openChances(plan, own) {
+	for _, kind := range openChances(plan, x.ownAmong(x.sourcesIn(plan))) {
 		chosen := plan.Choosing(0, kind)
 		if _, canPass := x.findValue(chosen, kind, false); canPass {
 			if value, canFail := x.findValue(chosen, kind, true); canFail {
@@ -170,12 +211,27 @@ func (x *experiment) simplifyChoices(plan trial.Plan, rate float64) (trial.Plan,
 		}
 		if contrary, exists := x.findValue(plan, kind, false); exists {
 			found[kind] = contrary
-			plan = x.narrowChoice(plan, choice, contrary)
+			if choice.Point == inject.NoPoint {
+				plan = x.narrowChoice(plan, choice, contrary)
+			} else {
+				plan = x.withoutSpareChoices(plan, kind)
+			}
 		} else if unchosen := withoutChoices(plan, kind); x.stillFails(unchosen, rate) {
 			plan = unchosen
 		}
 	}
 	return plan, found
+}
+
+func (x *experiment) withoutSpareChoices(plan trial.Plan, kind inject.Chance) trial.Plan {
+	others := withoutChoices(plan, kind)
+	with := func(choices []inject.Choice) trial.Plan {
+		return others.With(func(p *trial.Plan) { p.Choices = append(p.Choices, choices...) })
+	}
+	ofKind := slices.DeleteFunc(slices.Clone(plan.Choices), func(c inject.Choice) bool { return c.Kind != kind })
+	return with(withoutSpares(ofKind, func(fewer []inject.Choice) bool {
+		return !x.isHurried(plan) && likelier(0.6, 0.99, x.fails(with(fewer)))
+	}))
 }
 
 // narrowChoice leaves all but the sources that decide the failure to chance.

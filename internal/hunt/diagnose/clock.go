@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"slices"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/calendar"
@@ -37,12 +38,41 @@ func (x *experiment) simplifyClock(plan trial.Plan, rate float64) (_ trial.Plan,
 			plan = oneSide
 		}
 	}
+	plan = x.atLastReading(plan, rate)
 	for _, t := range calendar.Plainer(plan.Clock.Time) {
 		if plainer := atTime(plan, t); !x.isHurried(plan) && x.stillFails(plainer, rate) {
 			return plainer, false
 		}
 	}
 	return plan, false
+}
+
+// atLastReading moves an edge to the last reading of the clock that must see it. The
+// one at which it was found may only have come before that.
+func (x *experiment) atLastReading(plan trial.Plan, rate float64) trial.Plan {
+	const mostMoves = 4
+	tried := map[int]bool{plan.Clock.Point: true}
+	for move := 0; move < mostMoves && plan.Clock.Point != inject.NoPoint; move++ {
+		traced := x.try(plan.Traced())
+		edge := slices.IndexFunc(traced.Trace.Events, func(e inject.Event) bool { return e.Kind == inject.ClockReached })
+		before := plan.Clock
+		for _, e := range traced.Trace.Events[edge+1:] {
+			if edge < 0 || e.Kind != inject.ReadClock || inject.IsSite(e.Point) || tried[e.Point] {
+				continue
+			}
+			tried[e.Point] = true
+			later := plan
+			later.Clock.Point, later.Clock.Hit = e.Point, traced.Hits[e.Point]
+			if !x.isHurried(plan) && x.stillFails(later, rate) {
+				plan = later
+				break
+			}
+		}
+		if plan.Clock == before {
+			break
+		}
+	}
+	return plan
 }
 
 // needsTime holds goroutines with the clock stopped. If the failure stays away then, a

@@ -181,7 +181,7 @@ func (e Evidence) cause(p plot) Cause {
 		return Always
 	case !e.With.Exceeds(e.Without) || e.HasSeveralChanges:
 		return Unknown
-	case plan.Clock.IsSet() || p.chosen.Timers != 0: // a select with a timer that has fired
+	case plan.Clock.IsSet() || p.chosen.Timers != 0: // or a select, one of whose timers has fired
 		return Timing
 	case plan.Choices != nil:
 		return Random

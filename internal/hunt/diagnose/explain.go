@@ -47,9 +47,9 @@ func (c *Case) add(e explanation) {
 	})
 }
 
-// obscurity puts a hold in the user's own code first, whatever its margin.
+// obscurity puts one or two holds in the user's own code first, whatever its margin.
 func (e explanation) obscurity() int {
-	if e.plan.HoldsOnlyInLibraries() {
+	if e.plan.HoldsOnlyInLibraries() || len(e.plan.Holds) > 2 {
 		return 1
 	}
 	return 0
@@ -153,14 +153,14 @@ func (x *experiment) failingRepeat(plan trial.Plan) (repeat int, isFixed bool) {
 
 // tryVariations looks for a plan that fails on demand, near one that failed once.
 func (x *experiment) tryVariations(plan trial.Plan, hits int) (found bool) {
-	if !plan.IsSteered() || plan.Repeats > 1 || x.variationsLeft == 0 {
+	if !plan.IsSteered() || plan.Repeats > 1 || x.variationsLeft == 0 || x.natural.Rate() > 0.2 {
 		return false
 	}
 	x.variationsLeft--
 	if x.tryChoices(plan, 0) {
 		return true
 	}
-	if len(plan.Holds) != 1 || x.natural.Rate() > 0.2 {
+	if len(plan.Holds) != 1 {
 		return false
 	}
 	const mostHits = 64

@@ -32,6 +32,11 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) (e explanation, _ p
 			p.Tests, p.Instrumented = append(p.Others(test), test), true
 		}
 	})
+	// Stalls that only add up can be one.
+	for _, hold := range plan.Holds[:min(len(plan.Holds), 4)] {
+		hold.For = plan.TimeHeld()
+		drop(len(plan.Holds) > 2, func(p *trial.Plan) { p.Holds = []inject.Hold{hold} })
+	}
 	if len(plan.Holds) > 2 {
 		plan.Holds = fewest(plan.Holds, func(holds []inject.Hold) bool {
 			return x.err != nil || !x.isHurried(plan) && x.stillFails(plan.With(func(p *trial.Plan) { p.Holds = holds }), rate)

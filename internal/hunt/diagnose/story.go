@@ -78,7 +78,7 @@ func (e Evidence) addHold(p *plot, hold inject.Hold, s span, isFirst bool) {
 	p.held, p.overtaking = s.began, overtaking
 	if returned, hasReturned := returnBefore(trace, s.began, s.ended); hasReturned && (overtaking.Kind == 0 || returned.Time < overtaking.Time || len(e.Plan.Holds) > 1) {
 		p.outlived, returned.Point = s.began, inject.NoPoint
-		p.add(returned, Decisive, "returns from the test, which that goroutine outlives")
+		p.add(returned, Decisive, "returns from its test, which %s outlives", e.nameOfGoroutine(trace, s.began.Goroutine))
 	}
 	if e.NeedsTime != Yes {
 		return
@@ -149,7 +149,7 @@ func caseOf(point *inject.Point, number int) string {
 func (e Evidence) addClock(p *plot) {
 	clock, events := e.Plan.Clock, e.Failing.Trace.Events
 	if clock.Point != inject.NoPoint {
-		if i := slices.IndexFunc(events, func(event inject.Event) bool { return event.Point == clock.Point }); i >= 0 {
+		if i := slices.IndexFunc(events, func(event inject.Event) bool { return event.Kind == inject.ClockReached }); i >= 0 {
 			p.clock = events[i]
 			p.add(p.clock, Decisive, "meets %s, between two readings of the clock, at", calendar.Edge(clock.Time))
 		}

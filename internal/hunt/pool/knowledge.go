@@ -30,6 +30,8 @@ const AllTests = ""
 type Cost struct {
 	Wall, CPU time.Duration
 	Memory    int64
+	// Threads is how many CPUs it keeps busy, if that is more than one.
+	Threads int
 	// IsKnown is false if some test has never been seen to end.
 	IsKnown bool
 }
@@ -51,6 +53,8 @@ type knowledge struct {
 	// repeated has the latest from many repeats, which can be quicker or slower than one.
 	repeated map[string]timing
 	quirks   map[string]Quirk
+	// threads has the most CPUs that a test has been seen to keep busy.
+	threads map[string]int
 	// slack counts how often a test has seemed to hang, and was only slow.
 	slack map[string]int
 }
@@ -58,7 +62,7 @@ type knowledge struct {
 func newKnowledge() knowledge {
 	return knowledge{
 		timings: map[string]timing{}, instrumented: map[string]timing{}, repeated: map[string]timing{},
-		skipping: map[string]timing{}, quirks: map[string]Quirk{}, slack: map[string]int{},
+		skipping: map[string]timing{}, quirks: map[string]Quirk{}, slack: map[string]int{}, threads: map[string]int{},
 	}
 }
 
@@ -163,6 +167,7 @@ func (k *knowledge) costOf(plan trial.Plan) Cost {
 		cost.Wall += passes * t.Wall
 		cost.CPU += passes * t.CPU
 		cost.Memory = max(cost.Memory, t.Memory)
+		cost.Threads = max(cost.Threads, k.threads[trial.TopLevel(name)])
 		cost.IsKnown = cost.IsKnown && t.IsKnown
 	}
 	if !plan.SkipIdle {
@@ -249,6 +254,12 @@ func (k *knowledge) learnAlone(o trial.Outcome, measured Cost) {
 		k.skipping[name] = timing{Cost: Cost{Wall: wall, IsKnown: true}}
 	}
 
+	// In a shorter run, the runtime's own threads would count.
+	const longEnough = 50 * time.Millisecond
+	if test := trial.TopLevel(name); o.Wall > longEnough {
+		k.threads[test] = max(k.threads[test], int(o.CPU.Seconds()/o.Wall.Seconds()+0.7))
+	}
+
 	const manyPasses = 10
 	isRough := !o.OK() || o.Plan.Trace
 	switch old := timings[name]; {
@@ -273,7 +284,7 @@ func (k *knowledge) learnTogether(o trial.Outcome) {
 	for name, result := range o.Results {
 		if result.Status != trial.Unfinished && !k.timings[name].IsKnown && !o.TimedOut {
 			wall := result.Elapsed + unreported/time.Duration(len(o.Results))
-			k.timings[name] = timing{Cost{wall, time.Duration(busy * float64(wall)), o.PeakMemory, true}, true}
+			k.timings[name] = timing{Cost{Wall: wall, CPU: time.Duration(busy * float64(wall)), Memory: o.PeakMemory, IsKnown: true}, true}
 		}
 	}
 }

@@ -180,7 +180,7 @@ func (p *Pool) admits(plan trial.Plan, priority Priority) bool {
 	case priority == Search:
 		cpus += min(p.builds, 1)
 	}
-	return cpus < p.cpus
+	return cpus+max(1, p.costOf(plan).Threads) <= p.cpus
 }
 
 // cpusOf takes a run to use its CPU time first, and then to sleep until its usual
@@ -192,7 +192,7 @@ func (p *Pool) cpusOf(slot *Slot) int {
 	case slot.isSeenAsleep, slot.cost.IsKnown && slot.cost.CPU <= age && age < slot.cost.Wall:
 		return 0
 	default:
-		return 1
+		return max(1, slot.cost.Threads)
 	}
 }
 

@@ -34,11 +34,15 @@ func (h *Hold) hold(site int32) {
 		record(HoldBegan, site, 0, 0)
 	}
 	atomic.AddInt32(&h.Began, 1)
+	if isTimeless() {
+		const mostRealTime = 200_000_000 // for a process that is never idle
+		patched.freezeClock(mostRealTime)
+	}
 	if h.Until < 0 {
 		pause(h.Cap)
 	} else if h.wait() {
 		h.Released = 1
-		if h.StopsOvertaker == 0 {
+		if h.StopsOvertaker == 0 && h.holdAtUntil() == nil {
 			pause(afterRelease)
 		}
 	}
@@ -46,6 +50,9 @@ func (h *Hold) hold(site int32) {
 		record(HoldEnded, site, 0, 0)
 	}
 	atomic.AddInt32(&h.Ended, 1)
+	if isTimeless() && !isAnyHeld() {
+		patched.freezeClock(0)
+	}
 }
 
 //go:norace
@@ -59,17 +66,17 @@ func (h *Hold) stopOvertaker() {
 	pause(headStart)
 }
 
-// awaited returns the counter whose change ends the hold, and what it changes from.
-//
 //go:norace
-func (h *Hold) awaited() (count *int32, from int32) {
+func isTimeless() bool { return skipsIdle && shared.Timeless != 0 }
+
+//go:norace
+func (h *Hold) holdAtUntil() *Hold {
 	for i := range shared.HoldCount {
-		// At a point with a hold of its own, that hold's hit counts, even if it has come already.
 		if other := &shared.Holds[i]; other.Point == h.Until {
-			return &other.Began, 0
+			return other
 		}
 	}
-	return &hits[h.Until], atomic.LoadInt32(&hits[h.Until])
+	return nil
 }
 
 // wait reports whether Until was reached in time.
@@ -77,7 +84,11 @@ func (h *Hold) awaited() (count *int32, from int32) {
 //go:norace
 func (h *Hold) wait() bool {
 	began, limit := nanotime(), h.Cap
-	count, before := h.awaited()
+	count := &hits[h.Until]
+	before := atomic.LoadInt32(count)
+	if other := h.holdAtUntil(); other != nil { // its hit is the one that counts, even if that has come
+		count, before = &other.Began, 0
+	}
 	for waited := int64(0); atomic.LoadInt32(count) == before; {
 		if waited >= limit {
 			return false
@@ -108,10 +119,9 @@ func isAnyHeld() bool {
 //go:norace
 func pause(nanoseconds int64) {
 	switch {
-	case skipsIdle && shared.Timeless != 0:
+	case isTimeless() && isAnyHeld():
 		// Longer holds still end later, but no timer of the test's is that short.
-		const shrinkage, mostRealTime = 10_000, 200_000_000
-		patched.freezeClock(mostRealTime)
+		const shrinkage = 10_000
 		patched.sleep(1 + nanoseconds/shrinkage)
 	case skipsIdle:
 		patched.sleep(nanoseconds)

@@ -99,6 +99,10 @@ func reach(point, site int32) {
 	}
 	if point == shared.ClockPoint && hit == shared.ClockHit && patched != nil {
 		patched.releaseClock()
+		if shared.Tracing != 0 {
+			recordAfresh()
+			record(ClockReached, site, 0, 0)
+		}
 	}
 }
 

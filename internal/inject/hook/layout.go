@@ -55,6 +55,7 @@ const (
 	Reached Kind = 1 + iota
 	HoldBegan
 	HoldEnded
+	ClockReached // its stop
 
 	Sync // on a channel, a lock or a wait group
 	Go
