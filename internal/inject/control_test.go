@@ -95,7 +95,7 @@ func (c controlled) seedsRandomNumbers(t *testing.T) {
 }
 
 func (c controlled) setsTheClock(t *testing.T) {
-	clock := Clock{Time: time.Date(2031, 1, 1, 0, 0, 0, 0, time.UTC), Point: point(c.Program, "after := time.Now()"), Hit: 1, Lead: time.Millisecond}
+	clock := Clock{Time: time.Date(2031, 1, 1, 0, 0, 0, 0, time.UTC), Point: point(c.Program, "after := time.Now()"), Hit: 1, Lead: 10 * time.Minute}
 	testkit.Equal(t, c.always(t, Probes{Clock: clock}, "TestYears"), "2030 2030 2031")
 	clock.Point = NoPoint
 	testkit.Equal(t, c.always(t, Probes{Clock: clock}, "TestYears"), "2030 2031 2031")

@@ -88,7 +88,8 @@ type Choice struct {
 
 // Clock sets the wall clock, unless it is zero. The process starts Lead before Time,
 // and the clock does not reach Time until Point has had a Hit, or with NoPoint until the
-// tests begin. So an edge falls between the same two lines on a machine of any speed.
+// tests begin. So an edge falls between the same two lines on a machine of any speed. The
+// clock waits for that for 200 ms and twice the Lead at most, and jumps if the Lead is too long.
 type Clock struct {
 	Time       time.Time
 	Point, Hit int

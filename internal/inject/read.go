@@ -26,6 +26,7 @@ func (p *Program) Read(dir string, probes Probes, userPath func(string) string) 
 	defer file.Close()
 	header, numbers := readAt[hook.Header](file, 0, 1)[0], p.numberingFor(probes)
 	readings := Readings{Hits: map[int]int{}, Skipped: time.Duration(header.Skipped), Changes: readChanges(dir)}
+	readings.ClockReachedAfter = time.Duration(header.ClockReachedAfter)
 	if probes.Trace {
 		r := traceReader{file: file, header: header, points: p.Points, hits: readings.Hits, isPatched: p.Lacks == ""}
 		readings.Trace = r.read(userPath)
@@ -81,7 +82,7 @@ var layout *hook.Shared
 func (r *traceReader) read(userPath func(string) string) Trace {
 	marks := readAt[uint8](r.file, hitsOffset+5*int64(r.header.Points), len(r.points.All))
 	if r.isPatched {
-		r.trace.Marks, r.trace.Sources = map[int]Mark{}, map[Source]int{}
+		r.trace.Marks, r.trace.Sources, r.trace.LastRead = map[int]Mark{}, map[Source]int{}, map[int]time.Duration{}
 	}
 	for point, hits := range readAt[int32](r.file, hitsOffset, len(r.points.All)) {
 		if hits > 0 {
@@ -109,6 +110,9 @@ func (r *traceReader) readSites(userPath func(string) string) {
 		if IsSite(point) && site.Hits > 0 {
 			r.hits[point] = min(r.hits[point]+int(site.Hits), MaxHit)
 			r.trace.Marks[point] |= Mark(site.Marks)
+		}
+		if site.LastRead > 0 {
+			r.trace.LastRead[point] = max(r.trace.LastRead[point], time.Duration(site.LastRead))
 		}
 		for i, hits := range site.Chances {
 			if hits > 0 {

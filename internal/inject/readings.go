@@ -17,8 +17,10 @@ type Readings struct {
 	Decided int
 	// Skipped is the idle time that the run did not sit through.
 	Skipped time.Duration
-	Changes []Change
-	Trace   Trace
+	// ClockReachedAfter is how long after the start the Point of the clock had its Hit.
+	ClockReachedAfter time.Duration
+	Changes           []Change
+	Trace             Trace
 }
 
 // Trace is the first few events at each place, before and after a hold began.
@@ -27,9 +29,11 @@ type Trace struct {
 	// StartedAt holds the "path:line" of the go statement of each goroutine.
 	StartedAt map[int]string
 	// Marks says what was done at each point, and Sources counts the hits of each.
-	// Both are nil on a stock runtime.
+	// They are nil on a stock runtime.
 	Marks   map[int]Mark
 	Sources map[Source]int
+	// LastRead says how long after its start the process last read the wall clock at a point.
+	LastRead map[int]time.Duration
 }
 
 // Mark is a set of things that a point was seen to do.

@@ -24,6 +24,7 @@ const (
 // Special returns the instants to start a test at. A few stand for many: the last
 // second of a year is also that of a month, a day, an hour and a minute.
 func Special(now time.Time) []Instant {
+	now = now.AddDate(0, 0, 1)
 	newYear := NewYear(now)
 	isLeapDay := func(t time.Time) bool { return t.Month() == time.February && t.Day() == 29 }
 	// Both months beside March are shorter, which AddDate turns into a surprise.
@@ -54,10 +55,18 @@ func AroundSummerTime(now time.Time, distance time.Duration) (instants []Instant
 
 // NewYear returns the next one.
 func NewYear(now time.Time) time.Time {
-	return time.Date(now.AddDate(0, 0, 1).Year()+1, time.January, 1, 0, 0, 0, 0, now.Location())
+	return time.Date(now.Year()+1, time.January, 1, 0, 0, 0, 0, now.Location())
 }
 
-// Ordinary returns an instant after another that is far from every edge: the middle of
+// OrdinarySecond returns the ordinary instant, and others within its second.
+func OrdinarySecond(from time.Time) (instants []time.Time) {
+	for _, milliseconds := range []time.Duration{0, -250, 250, -450, 450} {
+		instants = append(instants, Ordinary(from).Add(milliseconds*time.Millisecond))
+	}
+	return instants
+}
+
+// Ordinary returns an instant, on the day of another or later, that is far from every edge: the middle of
 // a second, soon after noon on a Wednesday in the middle of a month.
 func Ordinary(after time.Time) time.Time {
 	plainMonths := []time.Month{time.January, time.May, time.June, time.July, time.August}
@@ -67,7 +76,7 @@ func Ordinary(after time.Time) time.Time {
 }
 
 func next(after time.Time, isWanted func(time.Time) bool) time.Time {
-	for day := after.Day() + 1; ; day++ {
+	for day := after.Day(); ; day++ {
 		if t := time.Date(after.Year(), after.Month(), day, 12, 20, 20, 5e8, after.Location()); isWanted(t) {
 			return t
 		}

@@ -27,6 +27,7 @@ type Options struct {
 type FailedRun struct {
 	trial.Failure
 	Plan       trial.Plan
+	Started    time.Time
 	Overlapped bool
 	// Hits counts those of the plan's first hold.
 	Hits int
@@ -34,7 +35,7 @@ type FailedRun struct {
 
 // FailedRunIn returns the failed run for one of an outcome's failures.
 func FailedRunIn(o trial.Outcome, f trial.Failure) FailedRun {
-	s := FailedRun{Failure: f, Plan: o.Plan, Overlapped: o.Overlapped}
+	s := FailedRun{Failure: f, Plan: o.Plan, Started: o.Started, Overlapped: o.Overlapped}
 	if o.Plan.Holds != nil {
 		s.Hits = o.Hits[o.Plan.Holds[0].Point]
 	}
@@ -68,6 +69,7 @@ type Case struct {
 	// blamed holds the quirks that turned out to be behind some failed runs.
 	blamed     pool.Quirk
 	shrinkRuns int
+	readsClock Answer // in the user's code
 	// wasCutShort is set if the time ended while the last failed run was followed.
 	wasCutShort bool
 	// hasTimedOut is set once a run has, so that others may be as slow.
@@ -87,6 +89,8 @@ type observations struct {
 	seenOnRealClock bool
 	// seenOnTodaysClock is the same for a clock that is not set.
 	seenOnTodaysClock bool
+	// startedInSecond is how far into a second the last such run began.
+	startedInSecond time.Duration
 	// keepsRealClock is set once an explanation has not held there.
 	keepsRealClock                 bool
 	hasTriedChoices, hasSoughtSeed bool
@@ -107,8 +111,10 @@ func NewCase(o Options, f trial.Failure) *Case {
 	return &Case{Options: o, failure: f, observations: newObservations()}
 }
 
+// Only so many failed runs that do not come again get variations, and the first few choices.
+const failedRunsToVary, failedRunsToChoose = 6, 3
+
 func newObservations() observations {
-	const failedRunsToVary = 6
 	return observations{followed: map[string]int{}, variationsLeft: failedRunsToVary}
 }
 
@@ -215,10 +221,11 @@ func (x *experiment) follow(s FailedRun) {
 	if plan.Holds == nil {
 		x.followed[kindOf(plan)]++
 	}
-	if s.Kind == trial.Hang && !x.confirmHang(s, plan) || x.screenRepeats(s) {
+	plan, isFair := x.withFairClock(plan)
+	if !isFair || s.Kind == trial.Hang && !x.confirmHang(s, plan) || x.screenRepeats(s) {
 		return
 	}
-	x.noteClockOf(plan)
+	x.noteClockOf(plan, s.Started)
 	x.seenUnheld = x.seenUnheld || !plan.IsSteered() && !plan.SkipIdle
 	plan.SkipIdle = plan.SkipIdle && !x.keepsRealClock
 	x.seenAlone = x.seenAlone || !s.Overlapped
@@ -235,9 +242,11 @@ func (x *experiment) follow(s FailedRun) {
 }
 
 // noteClockOf is given each plan that has failed.
-func (o *observations) noteClockOf(plan trial.Plan) {
+func (o *observations) noteClockOf(plan trial.Plan, started time.Time) {
 	o.seenOnRealClock = o.seenOnRealClock || !plan.SkipIdle
-	o.seenOnTodaysClock = o.seenOnTodaysClock || !plan.Clock.IsSet()
+	if !plan.Clock.IsSet() {
+		o.seenOnTodaysClock, o.startedInSecond = true, time.Duration(started.Nanosecond())
+	}
 }
 
 func (x *experiment) followProvoked(seen trial.Plan, hits int) {

@@ -148,14 +148,16 @@ func (x *experiment) tryChoices(plan trial.Plan, forSeeds time.Duration) (found 
 		}
 	}
 
-	falseLeadsLeft := 6
+	falseLeadsLeft := 4
 	for group := range slices.Chunk(candidates, 2*x.Pool.Machine.CPUs) {
 		for i, r := range x.tryAll(group) {
 			if !r.failed {
 				continue
 			}
-			if isReliable, _ := x.measureReliability(group[i]); isReliable {
+			if isReliable, count := x.measureReliability(group[i]); isReliable {
 				return x.explain(group[i], reliable)
+			} else if count.Failures > 1 {
+				x.addWeakPlan(group[i], count)
 			}
 			falseLeadsLeft--
 		}
@@ -212,7 +214,7 @@ func (x *experiment) simplifyChoices(plan trial.Plan, rate float64) (trial.Plan,
 		if contrary, exists := x.findValue(plan, kind, false); exists {
 			found[kind] = contrary
 			if choice.Point == inject.NoPoint {
-				plan = x.narrowChoice(plan, choice, contrary)
+				plan = x.narrowChoice(plan, choice, contrary, min(rate, reliable))
 			} else {
 				plan = x.withoutSpareChoices(plan, kind)
 			}
@@ -234,34 +236,29 @@ func (x *experiment) withoutSpareChoices(plan trial.Plan, kind inject.Chance) tr
 	}))
 }
 
-// narrowChoice leaves all but the sources that decide the failure to chance.
-func (x *experiment) narrowChoice(plan trial.Plan, choice inject.Choice, contrary int) trial.Plan {
-	const mostSources = 16
-	others := withoutChoices(plan, choice.Kind)
-	only := func(sources []inject.Source) trial.Plan {
-		return others.With(func(p *trial.Plan) {
-			for _, choice.Source = range sources {
-				p.Choices = append(p.Choices, choice)
-			}
-		})
+// narrowChoice finds the sources at which the contrary alone ends the failure, and leaves
+// the others to chance if it can.
+func (x *experiment) narrowChoice(plan trial.Plan, everywhere inject.Choice, contrary int, rate float64) trial.Plan {
+	const mostSources, mostDecisive = 24, 2
+	others := withoutChoices(plan, everywhere.Kind)
+	with := func(choices ...inject.Choice) trial.Plan {
+		return others.With(func(p *trial.Plan) { p.Choices = append(p.Choices, choices...) })
 	}
-	decide := func(sources []inject.Source) bool {
-		failing := only(sources)
-		passing := withValue(failing, choice.Kind, contrary)
-		passes := func() bool { return !x.try(passing).failed }
-		return !x.isHurried(plan) && x.try(failing).failed && passes() && likelier(0.5, 0.98, x.fails(failing)) && likelier(0.5, 0.98, passes)
-	}
-	sources := slices.DeleteFunc(x.sourcesIn(plan), func(s inject.Source) bool { return s.Kind != choice.Kind })
-	for i := range min(len(sources), mostSources) {
-		if decide(sources[i : i+1]) {
-			return only(sources[i : i+1])
+	var decisive []inject.Choice
+	sources := slices.DeleteFunc(x.sourcesIn(plan), func(s inject.Source) bool { return s.Kind != everywhere.Kind })
+	for _, source := range sources[:min(len(sources), mostSources)] {
+		here, turned := everywhere, everywhere
+		here.Source, turned.Source, turned.Value = source, source, contrary
+		// The first choice that applies is made.
+		if x.isHurried(plan) || len(decisive) == mostDecisive || likelier(rate/9, rate, x.fails(with(turned, everywhere))) {
+			continue
+		}
+		decisive = append(decisive, here)
+		if likelier(rate*0.6, min(rate*1.09, 0.98), x.fails(with(decisive...))) {
+			return with(decisive...)
 		}
 	}
-	room := inject.MaxChoices - len(others.Choices) - len(inject.Chances)
-	if sources = sources[:min(len(sources), max(room, 0))]; len(sources) > 1 && decide(sources) {
-		return only(fewest(sources, decide))
-	}
-	return plan
+	return with(append(decisive, everywhere)...)
 }
 
 // The most outcomes of chance that a failure may need in a row. Beyond the first

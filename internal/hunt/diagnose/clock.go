@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/calendar"
+	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/inject"
 )
@@ -14,26 +15,82 @@ func atTime(plan trial.Plan, t time.Time) trial.Plan {
 	return plan
 }
 
-// atOrdinaryTime is the control for a set clock. It is set too, since a clock that
-// disagrees with the times of files, or is past a date in the test, can fail any run.
-func atOrdinaryTime(plan trial.Plan) trial.Plan {
-	return atTime(plan, calendar.Ordinary(plan.Clock.Time))
+// atOrdinaryTimes returns the plan at several places in an ordinary second. These are the
+// controls for a set clock. They are set too, since a clock that disagrees with the times
+// of files, or is past a date in the test, can fail any run.
+func (x *experiment) atOrdinaryTimes(plan trial.Plan) (plans []trial.Plan) {
+	startUp := x.Pool.CostOf(trial.Plan{}).Wall.Truncate(time.Millisecond)
+	if !plan.Clock.IsSet() {
+		plan.Clock = inject.Clock{Time: time.Now().AddDate(0, 0, 1), Point: inject.NoPoint, Lead: startUp}
+	}
+	for _, t := range calendar.OrdinarySecond(plan.Clock.Time) {
+		plans = append(plans, atTime(plan, t))
+	}
+	if x.seenOnTodaysClock { // the window can be narrow
+		asSeen := plans[0].Clock.Time.Truncate(time.Second).Add((x.startedInSecond + startUp).Truncate(time.Millisecond) % time.Second)
+		plans = append(plans, atTime(plan, asSeen))
+	}
+	return plans
 }
 
-// simplifyClock finds the plainest time that will do, or else drops the clock. It
-// reports whether the failure comes with any set clock, and with no other.
-func (x *experiment) simplifyClock(plan trial.Plan, rate float64) (_ trial.Plan, isOurDoing bool) {
-	if !plan.Clock.IsSet() {
-		return plan, false
+// feelsTheClock reports whether a time could be set for the test, and its code reads that.
+func (x *experiment) feelsTheClock(plan trial.Plan) bool {
+	if plan.Race || !x.isControlled() || x.Pool.Quirks(x.failure.Test)&pool.NeedsTodaysDate != 0 {
+		return false
 	}
-	if x.stillFails(atOrdinaryTime(plan), rate) {
+	if x.readsClock == NotTried {
+		x.readsClock = No
+		for point, mark := range x.try(x.quick(plan).Traced()).Trace.Marks {
+			if mark&inject.ReadsWallClock != 0 && !inject.IsSite(point) {
+				x.readsClock = Yes
+			}
+		}
+	}
+	return x.readsClock == Yes
+}
+
+// firstThat returns the first of some plans that fails at about a rate, or else that passes.
+func (x *experiment) firstThat(fails bool, plans []trial.Plan, rate float64) (trial.Plan, bool) {
+	for _, plan := range plans {
+		if !x.isHurried(plan) && x.try(plan).failed == fails && x.stillFails(plan, rate) == fails && x.err == nil {
+			return plan, true
+		}
+	}
+	return trial.Plan{}, false
+}
+
+// addDecisiveTime is for a plan that seems to fail on demand. Runs that skip idle time
+// follow each other within a second, so they may all have met the same lucky moment.
+func (x *experiment) addDecisiveTime(plan trial.Plan, rate float64) trial.Plan {
+	if plan.Clock.IsSet() || !x.feelsTheClock(plan) {
+		return plan
+	}
+	if _, canPass := x.firstThat(false, x.atOrdinaryTimes(plan), rate); canPass {
+		if timed, canFail := x.firstThat(true, x.atOrdinaryTimes(plan), rate); canFail {
+			return timed
+		}
+	}
+	return plan
+}
+
+// simplifyClock finds the plainest time that will do and an ordinary one that will not,
+// or else drops the clock. It returns a quirk if any set clock fails the test.
+func (x *experiment) simplifyClock(plan trial.Plan, rate float64) (_ trial.Plan, ordinary time.Time, _ pool.Quirk) {
+	if !plan.Clock.IsSet() {
+		return plan, ordinary, 0
+	}
+	control, canPass := x.firstThat(false, x.atOrdinaryTimes(plan), rate)
+	if !canPass {
 		plan.Clock = inject.Clock{}
-		return plan, !x.stillFails(plan, rate) && x.err == nil
+		if x.natural.Failures == 0 && !x.seenOnTodaysClock && !x.isHurried(plan) && !x.stillFails(plan, rate) && x.err == nil {
+			return plan, ordinary, pool.NeedsTodaysDate
+		}
+		return plan, ordinary, 0
 	}
 	// The failure may need one side of an edge, and not the crossing of it.
 	for _, offset := range []time.Duration{50 * time.Millisecond, -950 * time.Millisecond} {
 		oneSide := plan
-		oneSide.Clock = inject.Clock{Time: plan.Clock.Time.Add(offset), Point: inject.NoPoint}
+		oneSide.Clock = inject.Clock{Time: plan.Clock.Time.Add(offset), Point: inject.NoPoint, Lead: x.Pool.CostOf(trial.Plan{}).Wall.Truncate(time.Millisecond)}
 		if plan.Clock.Point != inject.NoPoint && x.stillFails(oneSide, rate) {
 			plan = oneSide
 		}
@@ -41,8 +98,25 @@ func (x *experiment) simplifyClock(plan trial.Plan, rate float64) (_ trial.Plan,
 	plan = x.atLastReading(plan, rate)
 	for _, t := range calendar.Plainer(plan.Clock.Time) {
 		if plainer := atTime(plan, t); !x.isHurried(plan) && x.stillFails(plainer, rate) {
-			return plainer, false
+			return plainer, control.Clock.Time, 0
 		}
+	}
+	return plan, control.Clock.Time, 0
+}
+
+// withFairClock makes sure that the failure comes with a clock that has hardly had to wait
+// for its line or to jump to it. One that has is a clock that no machine has.
+func (x *experiment) withFairClock(plan trial.Plan) (_ trial.Plan, isFair bool) {
+	const tries, tolerance = 3, 10 * time.Millisecond
+	if !plan.Clock.IsSet() || plan.Clock.Point == inject.NoPoint {
+		return plan, true
+	}
+	for range tries {
+		r := x.try(plan)
+		if r.failed && r.ClockReachedAfter > 0 && (r.ClockReachedAfter-plan.Clock.Lead).Abs() < tolerance+r.CPU/4 {
+			return plan, true
+		}
+		plan.Clock.Lead = r.ClockReachedAfter.Truncate(time.Millisecond)
 	}
 	return plan, false
 }
@@ -63,7 +137,8 @@ func (x *experiment) atLastReading(plan trial.Plan, rate float64) trial.Plan {
 			tried[e.Point] = true
 			later := plan
 			later.Clock.Point, later.Clock.Hit = e.Point, traced.Hits[e.Point]
-			if !x.isHurried(plan) && x.stillFails(later, rate) {
+			later.Clock.Lead = traced.Trace.LastRead[e.Point].Truncate(time.Millisecond)
+			if later, isFair := x.withFairClock(later); isFair && x.stillFails(later, rate) {
 				plan = later
 				break
 			}

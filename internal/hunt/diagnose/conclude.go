@@ -113,7 +113,7 @@ func (x *experiment) controlFor(e explanation, plan trial.Plan) trial.Plan {
 		}
 	}
 	if plan.Clock.IsSet() {
-		return atOrdinaryTime(plan)
+		return atTime(plan, e.ordinaryTime)
 	}
 	return plan.With(func(p *trial.Plan) {
 		switch {

@@ -150,7 +150,7 @@ func (e Evidence) blamedPoint(p plot) (point, caller int) {
 	switch plan := e.Plan; {
 	case plan.Choices != nil && plan.Choices[0].Point != inject.NoPoint:
 		event, point = p.chosen, plan.Choices[0].Point
-	case plan.Holds != nil && !plan.Clock.IsSet():
+	case plan.Holds != nil:
 		event, point = p.held, plan.Holds[0].Point
 	case p.clock.Kind != 0:
 		point = p.clock.Point

@@ -81,7 +81,7 @@ func (x *experiment) record(r *result, hadShortLimit bool) {
 		r.failed = true
 	}
 	if r.failed {
-		x.noteClockOf(r.Plan)
+		x.noteClockOf(r.Plan, r.Started)
 	}
 	x.seenAlone = x.seenAlone || r.failed && !r.Overlapped
 	if r.Plan.IsAlone() && !r.Plan.Instrumented && (r.failed || r.OK()) {

@@ -5,10 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/flakelab/flakelab/internal/hunt/calendar"
 	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
-	"github.com/flakelab/flakelab/internal/inject"
 )
 
 // explanation is a shrunk condition that has yet to be confirmed.
@@ -18,10 +16,11 @@ type explanation struct {
 	rate float64 // at which it is expected to fail
 	// margin is the sum of the shortest stalls that will do. It is zero if there is no
 	// hold, or no time to measure it.
-	margin     time.Duration
-	setUp      []string
-	contraries contraries
-	outcomes   int // see Evidence
+	margin       time.Duration
+	setUp        []string
+	contraries   contraries
+	ordinaryTime time.Time // at which a plan with a set clock passes
+	outcomes     int       // see Evidence
 	// isRough is set if there was no time to take each part of the plan away.
 	isRough bool
 }
@@ -157,7 +156,14 @@ func (x *experiment) tryVariations(plan trial.Plan, hits int) (found bool) {
 		return false
 	}
 	x.variationsLeft--
-	if x.tryChoices(plan, 0) {
+	if !plan.Clock.IsSet() && x.feelsTheClock(plan) { // where in a second it starts is a matter of chance too
+		if timed, found := x.firstThat(true, x.atOrdinaryTimes(plan), reliable); found {
+			if isReliable, _ := x.measureReliability(timed); isReliable {
+				return x.explain(timed, reliable)
+			}
+		}
+	}
+	if x.variationsLeft >= failedRunsToVary-failedRunsToChoose && x.tryChoices(plan, 0) {
 		return true
 	}
 	if len(plan.Holds) != 1 {
@@ -174,13 +180,6 @@ func (x *experiment) tryVariations(plan trial.Plan, hits int) (found bool) {
 		plan.HeldFor(max(trial.TwoFigures(hold.For/4), trial.ShortestStall)),
 		everyHit,
 		plan.With(func(p *trial.Plan) { p.GOMAXPROCS = 1 }),
-	}
-	if x.isControlled() { // where in a second the test starts is a matter of chance too
-		for _, phase := range []time.Duration{-450 * time.Millisecond, 450 * time.Millisecond} {
-			variation := plan
-			variation.Clock = inject.Clock{Time: calendar.Ordinary(time.Now()).Add(phase), Point: inject.NoPoint}
-			variations = append(variations, variation)
-		}
 	}
 	for _, variation := range variations {
 		if variation.Key() == plan.Key() || x.isHurried(variation) {

@@ -36,7 +36,10 @@ func (e Evidence) needs(p plot, declared map[string]trial.Line) (needs []Need) {
 	for _, hold := range e.neededHolds() {
 		needs = append(needs, Need{"hold", e.where(hold.Point), "a goroutine that is late"})
 	}
-	for _, choice := range plan.Choices {
+	for i, choice := range plan.Choices {
+		if choice.Point == inject.NoPoint && i > 0 && plan.Choices[i-1].Kind == choice.Kind {
+			continue // it only makes those before it steadier
+		}
 		need := Need{string(choice.Kind), e.where(choice.Point), choiceWords[choice.Kind]}
 		if choice.Kind == inject.Select && choice.Point != inject.NoPoint {
 			need.What = "of several ready cases, " + caseOf(e.Points.At(choice.Point), choice.Value)

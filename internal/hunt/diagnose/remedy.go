@@ -19,7 +19,7 @@ func (e Evidence) remedy(d Diagnosis, p plot) string {
 		return choiceRemedies[e.Plan.Choices[0].Kind]
 	case e.Plan.Clock.IsSet() && e.Plan.Clock.Point != inject.NoPoint:
 		return "Two readings of the clock can fall on either side of an edge. Read it once, or let the test set it."
-	case e.Plan.Clock.IsSet():
+	case e.Plan.Clock.IsSet() && e.Plan.Holds == nil:
 		return "The result depends on when the test runs. Let it set the time, and add this instant as a case."
 	case len(e.Undone)+len(e.Used) > 0:
 		return changeRemedies[append(e.Undone, e.Used...)[0].Kind]

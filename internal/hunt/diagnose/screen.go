@@ -22,7 +22,9 @@ func Screen(ctx context.Context, o Options, s FailedRun) (isOurDoing bool, notes
 // and with the user's temporary folder. If the failure does not come then, it
 // looks for the change of ours that brings it, and reports whether there is one.
 func (x *experiment) screen(seen trial.Plan) (isOurDoing bool) {
-	plain := seen.With(func(p *trial.Plan) { p.Home, p.SharedTemp, p.SkipIdle = true, p.Holds == nil, false })
+	plain := seen.With(func(p *trial.Plan) {
+		p.Home, p.SharedTemp, p.SkipIdle = true, p.Holds == nil, p.SkipIdle && p.Holds != nil
+	})
 	if seen.IsAlone() {
 		plain.Tests, plain.Instrumented = []string{x.failure.Test}, false
 	}
@@ -165,7 +167,7 @@ func (c *Case) blame(quirk pool.Quirk, seen trial.Plan) {
 	case pool.NeedsTodaysDate:
 		c.note("%s fails under any clock that is set ahead, as the time of a file or a date in the test can make it, so no edge of the calendar was tried. It said: %s", test, c.failure.Message)
 	case pool.NeedsChance:
-		c.note("%s fails only if a select or a map does the same more than %d times in a row, so those were left to chance. It said: %s", test, possibleOutcomes, c.failure.Message)
+		c.note("%s fails only if a select or a map does the same more than %d times in a row, which chance will not bring about. It said: %s", test, possibleOutcomes, c.failure.Message)
 	case pool.RefusesRepeats:
 		c.note("%s refuses -count, so it was not repeated within a process.", test)
 	}

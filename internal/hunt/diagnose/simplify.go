@@ -11,7 +11,7 @@ import (
 
 // simplify drops each part of a condition that the failure can do without. It returns a
 // quirk if what is left is something that only a hunt does to a test.
-func (x *experiment) simplify(plan trial.Plan, rate float64) (e explanation, _ pool.Quirk) {
+func (x *experiment) simplify(plan trial.Plan, rate float64) (e explanation, quirk pool.Quirk) {
 	test := x.failure.Test
 	drop := func(applies bool, change func(*trial.Plan)) {
 		e.isRough = e.isRough || applies && x.isHurried(plan)
@@ -21,6 +21,9 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) (e explanation, _ p
 		if simpler := plan.With(change); x.stillFails(simpler, rate) {
 			plan = simpler
 		}
+	}
+	if plan.SkipIdle {
+		plan = x.addDecisiveTime(plan, rate)
 	}
 	drop(len(plan.Tests) > 1, func(p *trial.Plan) { p.Tests = []string{test} })
 	drop(plan.Holds != nil, func(p *trial.Plan) { p.Holds = nil })
@@ -44,9 +47,13 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) (e explanation, _ p
 	}
 	drop(len(plan.Holds) == 2, func(p *trial.Plan) { p.Holds = p.Holds[:1] })
 	drop(len(plan.Holds) == 2 && x.secondHoldSuffices(plan), func(p *trial.Plan) { p.Holds = p.Holds[1:] })
-	holdsSeveralHits := func() bool { return len(plan.Holds) == 1 && plan.Holds[0].First < plan.Holds[0].Last }
-	drop(holdsSeveralHits(), func(p *trial.Plan) { p.Holds[0].Last = p.Holds[0].First })
-	drop(holdsSeveralHits(), func(p *trial.Plan) { p.Holds[0].First = p.Holds[0].Last })
+	if len(plan.Holds) == 1 && plan.Holds[0].First < plan.Holds[0].Last {
+		for _, hit := range hitsToTry(plan.Holds[0]) {
+			drop(plan.HitsHeld() > 1, func(p *trial.Plan) {
+				p.Holds[0].First, p.Holds[0].Last, p.Holds[0].For = hit, hit, trial.TwoFigures(plan.TimeHeld())
+			})
+		}
+	}
 	drop(len(plan.Tests) == 1 && len(plan.Holds) == 1 && plan.Holds[0].Test != "", func(p *trial.Plan) { p.Holds[0].Test, p.Holds[0].SiblingsWait = "", false })
 
 	if len(plan.Tests) > 1 {
@@ -55,9 +62,8 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) (e explanation, _ p
 		plan = x.fewestTests(plan, func(p trial.Plan) bool { return likelier(low, min(rate, reliable), x.fails(p)) })
 	}
 
-	plan, isOurDoing := x.simplifyClock(plan, rate)
-	if isOurDoing {
-		return e, pool.NeedsTodaysDate
+	if plan, e.ordinaryTime, quirk = x.simplifyClock(plan, rate); quirk != 0 {
+		return e, quirk
 	}
 	if plan.Holds != nil {
 		plan = x.addDecisiveChoices(plan)
@@ -69,6 +75,16 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) (e explanation, _ p
 	drop(plan.Instrumented && !plan.IsSteered() && len(plan.Tests) == 1 && !plan.IsAlone(), func(p *trial.Plan) { p.Instrumented, p.SkipIdle = false, false })
 	e.plan, e.rate = plan, rate
 	return e, 0
+}
+
+// hitsToTry returns the last hit of a hold, and the first few.
+func hitsToTry(hold inject.Hold) []int {
+	const few = 6
+	hits := []int{hold.Last}
+	for hit := hold.First; hit < min(hold.Last, hold.First+few); hit++ {
+		hits = append(hits, hit)
+	}
+	return hits
 }
 
 // secondHoldSuffices is strict about a window that the first hold waits for. Without that

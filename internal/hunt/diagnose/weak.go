@@ -121,7 +121,7 @@ func (x *experiment) isOnlyALead() bool {
 
 // changesIn counts the ways in which a plan differs from its test alone.
 func changesIn(plan trial.Plan) (changes int) {
-	for _, isChanged := range []bool{len(plan.Tests) > 1, plan.Repeats > 1, plan.Holds != nil, plan.Choices != nil, plan.Clock.IsSet(), plan.Setting != trial.Setting{}} {
+	for _, isChanged := range []bool{len(plan.Tests) > 1, plan.Repeats > 1, plan.Holds != nil, len(plan.Holds) > 2, plan.Choices != nil, plan.Clock.IsSet(), plan.Setting != trial.Setting{}} {
 		if isChanged {
 			changes++
 		}

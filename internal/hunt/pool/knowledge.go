@@ -207,10 +207,10 @@ func (p *Pool) CostOfPoints(name string) time.Duration {
 	defer p.mu.Unlock()
 	const noise = 5 * time.Millisecond
 	plain, withPoints := p.timings[name], p.instrumented[name]
-	if !plain.IsKnown || plain.isRough || withPoints.isRough || withPoints.Wall < plain.Wall*5/4+noise {
+	if !plain.IsKnown || plain.isRough || withPoints.isRough || withPoints.CPU < plain.CPU*5/4+noise {
 		return 0
 	}
-	return withPoints.Wall - plain.Wall
+	return max(0, min(withPoints.Wall-plain.Wall, withPoints.CPU-plain.CPU))
 }
 
 func (k *knowledge) learn(o trial.Outcome) {

@@ -70,7 +70,7 @@ func (c Choice) describe() string {
 }
 
 func (c Clock) describe() string {
-	text := "the clock at " + c.Time.Format("Mon 2006-01-02 15:04:05.99")
+	text := "the clock at " + c.Time.Format("Mon 2006-01-02 15:04:05.999")
 	if c.At != nil {
 		text += fmt.Sprintf(" on reaching %s (hit %d)", lineOf(*c.At), c.Hit)
 	}

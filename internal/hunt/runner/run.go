@@ -114,7 +114,7 @@ func (t *target) runIn(ctx context.Context, copied *tree.Tree, program *inject.P
 	ended.skipped = readings.Skipped
 	return trial.Outcome{
 		Plan: plan, Results: ended.results(w.pattern), Failures: t.reader.failures(ended), Readings: readings,
-		Wall: exit.Wall, CPU: exit.CPU, PeakMemory: exit.PeakMemory, TimedOut: ended.timedOut(),
+		Started: ended.ended.Add(-exit.Wall), Wall: exit.Wall, CPU: exit.CPU, PeakMemory: exit.PeakMemory, TimedOut: ended.timedOut(),
 	}, nil
 }
 

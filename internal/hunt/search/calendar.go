@@ -32,13 +32,14 @@ func (Calendar) First(k Known) (plans []trial.Plan) {
 			plans = append(plans, startingAt(k, instant))
 		}
 	}
+	readings = keep(readings, isDirect)
 	for _, r := range readings[:min(len(readings), most)] {
-		plans = append(plans, newYearBefore(k, r.Number, r.Last))
+		plans = append(plans, newYearBefore(k, r))
 	}
 	return plans
 }
 
-// Later tries the hours around summer time, and then the readings at random.
+// Later tries the hours around summer time, and then all the readings.
 func (Calendar) Later(k Known) iter.Seq[trial.Plan] {
 	return func(yield func(trial.Plan) bool) {
 		readings := clockReadings(k)
@@ -50,10 +51,9 @@ func (Calendar) Later(k Known) iter.Seq[trial.Plan] {
 				return
 			}
 		}
-		const triesOfAReading = 8
-		for range triesOfAReading * len(readings) {
-			r := readings[k.Random.IntN(len(readings))]
-			if !yield(newYearBefore(k, r.Number, r.First+k.Random.IntN(r.Last-r.First+1))) {
+		readings = keep(readings, isDirect)
+		for _, r := range readings {
+			if !yield(newYearBefore(k, r)) {
 				return
 			}
 		}
@@ -65,17 +65,19 @@ func clockReadings(k Known) []Reach {
 	return keep(slices.Concat(k.Reached, k.Library), func(r Reach) bool { return r.Mark&inject.ReadsWallClock != 0 && !r.isInTesting() })
 }
 
+// isDirect is false for a statement that reads the clock only through a library.
+func isDirect(r Reach) bool { return r.LastRead > 0 }
+
 func startingAt(k Known, instant calendar.Instant) trial.Plan {
 	plan := trial.Plan{Tests: k.Tests, Instrumented: true, Setting: trial.Setting{Zone: instant.Zone}}
-	plan.Clock = inject.Clock{Time: instant.Time, Point: inject.NoPoint}
+	plan.Clock = inject.Clock{Time: instant.Time, Point: inject.NoPoint, Lead: k.CostOf(trial.Plan{}).Wall.Truncate(time.Millisecond)}
 	return plan
 }
 
-func newYearBefore(k Known, point, hit int) trial.Plan {
-	// The control is in the middle of a second, and its start must lie in the same one.
-	const longestLead = 400 * time.Millisecond
-	lead := trial.TwoFigures(min(k.CostOf(k.Plain()).Wall, longestLead))
+// newYearBefore aims at the last hit of a reading, whose time is known. So the clock has
+// hardly to wait or to jump, and a jump would be a stall in disguise.
+func newYearBefore(k Known, r Reach) trial.Plan {
 	plan := trial.Plan{Tests: k.Tests, Instrumented: true}
-	plan.Clock = inject.Clock{Time: calendar.NewYear(time.Now()), Point: point, Hit: hit, Lead: lead}
+	plan.Clock = inject.Clock{Time: calendar.NewYear(time.Now()), Point: r.Number, Hit: r.Last, Lead: r.LastRead.Truncate(time.Millisecond)}
 	return plan
 }

@@ -265,9 +265,14 @@ func (cs *cases) stepEnded(c *candidate, err error) {
 	if c.finding != nil && c.finding.FailsAlone {
 		cs.s.survey.close(c.finding.Failed)
 	}
-	cs.s.survey.named[c.Test].isFound = slices.ContainsFunc(cs.of[c.Test], func(c *candidate) bool {
-		return c.finding != nil && c.finding.Cause != diagnose.Unknown && c.finding.IsUrgent(cs.s.options.Match != nil)
-	})
+	// More search may bring the failed run that explains an unknown one.
+	isExplained, isUnexplained := false, false
+	for _, other := range cs.of[c.Test] {
+		if f := other.finding; f != nil && f.IsUrgent(cs.s.options.Match != nil) {
+			isExplained, isUnexplained = isExplained || f.Cause != diagnose.Unknown, isUnexplained || f.Cause == diagnose.Unknown
+		}
+	}
+	cs.s.survey.named[c.Test].isFound = isExplained && !isUnexplained
 	isSought := func(t *test) bool { return !t.isFound && t.stage != skipped }
 	if slices.ContainsFunc(cs.s.survey.tests, isSought) {
 		cs.allFoundAt = time.Time{}

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/inject"
 )
@@ -15,7 +14,7 @@ type Choices struct{}
 
 // Profile names the strategy.
 func (Choices) Profile() Profile {
-	return Profile{Name: "chosen cases, orders and seeds", Scope: EachTest, Share: 3, Spoils: pool.NeedsChance}
+	return Profile{Name: "chosen cases, orders and seeds", Scope: EachTest, Share: 3}
 }
 
 // First tries a few values alone. It also stalls before each select, which lets its

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/inject"
@@ -22,6 +23,8 @@ type Reach struct {
 	// that another goroutine uses. Without a data race, a stall anywhere else is as good
 	// as one at the next such point.
 	Conflicts bool
+	// LastRead is how long after its start the process last read the wall clock there.
+	LastRead time.Duration
 	// Goroutine is the first that was seen there, or zero.
 	Goroutine         int
 	IsOfTestGoroutine bool
@@ -37,6 +40,7 @@ func keep(points []Reach, isWanted func(Reach) bool) []Reach {
 type traces struct {
 	hits       map[int]int
 	marks      map[int]inject.Mark
+	lastRead   map[int]time.Duration
 	sources    map[inject.Source]int
 	goroutines map[int]inject.Event
 	ofTests    map[int]bool // the points first reached by the goroutine of a test
@@ -60,6 +64,7 @@ func (t *traces) add(o trial.Outcome, name string) {
 	for point, mark := range o.Trace.Marks {
 		t.marks[point] |= mark
 	}
+	t.lastRead = o.Trace.LastRead
 	maps.Copy(t.sources, o.Trace.Sources)
 	runsTest := map[int]bool{}
 	clear(t.goroutines) // their numbers differ from run to run
@@ -86,7 +91,7 @@ func (t *traces) reached(points inject.Points, startUp trial.Outcome) (statement
 	for _, number := range slices.Sorted(maps.Keys(t.hits)) {
 		r := Reach{
 			Point: points.At(number), Number: number, First: startUp.Hits[number] + 1, Last: min(t.hits[number], inject.MaxHit),
-			Mark: t.marks[number], Goroutine: t.goroutines[number].Goroutine, IsOfTestGoroutine: t.ofTests[number],
+			LastRead: t.lastRead[number], Mark: t.marks[number], Goroutine: t.goroutines[number].Goroutine, IsOfTestGoroutine: t.ofTests[number],
 		}
 		if r.First > r.Last {
 			r.First, r.AtStartUp = 1, true

@@ -124,7 +124,8 @@ func (s *scheduler) canStart(j job) bool {
 	case !cost.IsKnown && j.lane.inFirst+j.lane.inLater > 0:
 		return false // it may take any time, so one is enough
 	case j.plan.Load == busyProcesses.Load && s.IsDiagnosing():
-		return false // it would disturb the measurement
+		// It would disturb the measurement, but a first turn cannot wait for ever.
+		return j.isFirst && s.clock.spent() > (s.share.start+s.share.end)/2 && s.HasRoomFor(j.plan)
 	default:
 		return s.HasRoomFor(j.plan)
 	}

@@ -23,7 +23,7 @@ type test struct {
 	// undisturbed counts the processes of the plain build in which it ran so.
 	undisturbed trial.Count
 	hasPassed   bool
-	isFound     bool       // it has a finding that is urgent, and has a cause
+	isFound     bool       // it has urgent findings, and each has a cause
 	quirks      pool.Quirk // that its runs so far have allowed for
 }
 

@@ -41,7 +41,7 @@ const testGoroutine, otherGoroutine = 1, 2
 func (p *Package) play(plan trial.Plan) *process {
 	proc := &process{pkg: p, Plan: plan, Copies: len(p.running), hits: map[int]int{}}
 	proc.outcome = trial.Outcome{Plan: plan, Results: map[string]trial.Result{}, Wall: StartUp, CPU: StartUp}
-	proc.outcome.Trace = inject.Trace{Marks: map[int]inject.Mark{}, Sources: map[inject.Source]int{}}
+	proc.outcome.Trace = inject.Trace{Marks: map[int]inject.Mark{}, Sources: map[inject.Source]int{}, LastRead: map[int]time.Duration{}}
 	main := &T{process: proc}
 	main.Sleep(p.SetUp)
 	for proc.Repeat = 1; proc.Repeat <= plan.Passes() && !proc.hasDied; proc.Repeat++ {
@@ -197,6 +197,7 @@ func (t *T) At(statement string) time.Duration {
 // ReadsClock is At for a statement that reads the clock.
 func (t *T) ReadsClock(statement string) time.Duration {
 	point, held := t.reach(statement, inject.UsesTime, testGoroutine)
+	t.outcome.Trace.LastRead[point] = t.outcome.Elapsed()
 	t.outcome.Trace.Marks[point] = inject.Operates | inject.Conflicts | inject.ReadsWallClock
 	return held
 }
@@ -250,6 +251,9 @@ func (t *T) hit(point, goroutine int) (inject.Hold, bool) {
 		return inject.Hold{}, false
 	}
 	t.hits[point]++
+	if clock := t.Plan.Clock; clock.IsSet() && clock.Point == point && clock.Hit == t.hits[point] {
+		t.outcome.ClockReachedAfter = t.outcome.Elapsed()
+	}
 	t.record(inject.Reached, point, goroutine)
 	for _, hold := range t.Plan.Holds {
 		if hold.Point == point && hold.First <= t.hits[point] && t.hits[point] <= hold.Last {

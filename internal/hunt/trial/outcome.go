@@ -17,6 +17,7 @@ type Outcome struct {
 	Failures []Failure
 	inject.Readings
 
+	Started    time.Time
 	Wall, CPU  time.Duration
 	PeakMemory int64
 	TimedOut   bool

@@ -11,8 +11,8 @@ import (
 // choice of a higher value is a seed, from which each loop gets an offset of its own.
 const MapOffsets = 8
 
-// choose returns the case that a select takes, or the offset of a loop over a map.
-// For a draw, any answer but LeftToChance means the next number from the seed.
+// choose returns the case that a select takes, the offset of a loop over a map, or
+// the seed of a draw.
 //
 //go:norace
 func choose(site *Site, kind Kind, detail int64) int64 {

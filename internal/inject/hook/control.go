@@ -42,9 +42,13 @@ func current() *goroutine {
 	return (*goroutine)(patched.goroutine())
 }
 
-var skipsIdle bool
+var (
+	skipsIdle bool
+	began     int64
+)
 
 func takeControl() {
+	began = nanotime()
 	// A process that a test has started may be waiting for that test.
 	isFirstProcess := atomic.AddInt32(&shared.Processes, 1) == 1
 	if shared.SkipsIdle != 0 && isFirstProcess {

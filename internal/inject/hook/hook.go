@@ -98,6 +98,7 @@ func reach(point, site int32) {
 		}
 	}
 	if point == shared.ClockPoint && hit == shared.ClockHit && patched != nil {
+		shared.ClockReachedAfter = nanotime() - began
 		patched.releaseClock()
 		if shared.Tracing != 0 {
 			recordAfresh()

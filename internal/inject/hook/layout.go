@@ -100,7 +100,9 @@ type Shared struct {
 type Header struct {
 	Start
 	// Skipped is the idle time that has been, in nanoseconds.
-	Skipped                                     int64
+	Skipped int64
+	// ClockReachedAfter is when the hit for the wall clock came, since the hook began.
+	ClockReachedAfter                           int64
 	Points, HoldCount, ChoiceCount, TargetCount int32
 	Processes, SiteCount                        int32
 	EventCount, StackCount                      int32
@@ -164,6 +166,8 @@ type Target struct {
 
 // Site is a line from which an operation was made.
 type Site struct {
+	// LastRead is when the wall clock was last read there, since the hook began.
+	LastRead    int64
 	File        uint32
 	Line, Point int32 // the point of its Target, or -1
 	Hits, Marks int32

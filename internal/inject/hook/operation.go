@@ -88,6 +88,9 @@ func atSite(g *goroutine, kind Kind, object uintptr, detail int64) (answer int64
 	}
 	if shared.Tracing != 0 {
 		markOperation(g, kind, object)
+		if kind == ReadWallClock {
+			site.LastRead = nanotime() - began
+		}
 		if kind == ReadyCases && answer != LeftToChance {
 			object = uintptr(answer)
 		}
