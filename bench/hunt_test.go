@@ -4,17 +4,18 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/flakelab/flakelab/internal/hunt/diagnose"
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/flakelab/flakelab/internal/hunt/runner"
 	"github.com/flakelab/flakelab/internal/hunt/search"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
@@ -85,42 +86,85 @@ func BenchmarkHuntPoints(b *testing.B) {
 	b.ReportMetric(float64(fastest(armed))/float64(fastest(trial.Alone("TestHot"))), "x-without-points")
 }
 
-// BenchmarkHuntSpeed compares the mean time to the first failure. It fails if a
-// cause is misnamed, or if a recipe for a delay or an order is unreliable.
+// BenchmarkHuntBuild times the two builds of a small package, with an empty build cache and
+// then with what that has left in it.
+func BenchmarkHuntBuild(b *testing.B) {
+	b.Setenv("GOCACHE", b.TempDir())
+	for _, cache := range []string{"cold", "warm"} {
+		w, err := runner.Open(b.Context(), runner.Options{Dir: corpus, Packages: []string{"./signal"}})
+		testkit.Must(b, err)
+		for _, build := range []struct {
+			name string
+			trial.Build
+		}{{"plain", trial.Build{}}, {"instrumented", trial.Build{Instrumented: true}}} {
+			start := time.Now()
+			_, err := w.Packages[0].Build(b.Context(), build.Build)
+			testkit.Must(b, err)
+			b.ReportMetric(time.Since(start).Seconds(), "s-"+cache+"-"+build.name)
+		}
+		w.Close()
+	}
+}
+
+// hunted is the mean of the hunts of one case.
+type hunted struct {
+	build, first, whole float64
+	replayed            trial.Count
+}
+
+// huntSeeds fails if a cause is misnamed, or if a recipe is unreliable.
+func huntSeeds(b *testing.B, c plantedCase) (h hunted) {
+	for seed := range seeds {
+		r := huntCase(b, c, seed, "60s")
+		if len(r.Findings) != 1 || string(r.Findings[0].Cause) != c.cause {
+			text, _ := json.Marshal(r.Findings)
+			b.Errorf("%s, seed %d: want one finding of %s, got %s", c.name, seed, c.cause, text)
+			continue
+		}
+		f := r.Findings[0]
+		h.build, h.first, h.whole = h.build+r.BuildSeconds/seeds, h.first+f.FoundAfter/seeds, h.whole+r.Seconds/seeds
+		var again trial.Count
+		testkit.Must(b, json.Unmarshal(timed(b, corpus, "flakelab", "replay", "--json", f.Recipe).stdout, &again))
+		h.replayed.Failures, h.replayed.Runs = h.replayed.Failures+again.Failures, h.replayed.Runs+again.Runs
+		if again.Failures < 9 {
+			b.Errorf("%s, seed %d: the recipe failed only %v times", c.name, seed, again)
+		}
+	}
+	return h
+}
+
+// BenchmarkHuntSpeed compares the mean time to the first failure with that of the faster peer.
 func BenchmarkHuntSpeed(b *testing.B) {
-	b.Setenv("TMPDIR", b.TempDir()) // stress keeps a file for each failure
-	var logRatios, rare, furthestBehind float64
-	fmt.Printf("%-10s %-12s %6s %6s %8s %8s %7s %7s  %s\n", "case", "cause", "build", "hunt", "stress", "-count", "whole", "replay", "stress failed, of about")
+	b.Setenv("TMPDIR", b.TempDir())                      // stress keeps a file for each failure
+	huntCase(b, plantedCase{name: "datarace"}, 0, "60s") // which warms the build cache
+	var broken, unbroken []float64                       // the ratios of the rare cases, by whether a peer made them fail
+	var furthestBehind float64
+	var unbrokenRows []string
+	fmt.Printf("%-10s %-12s %6s %6s %8s %8s %7s %7s %7s\n", "case", "cause", "build", "hunt", "stress", "-count", "ratio", "whole", "replay")
 	for _, c := range plantedCases(b) {
 		if c.cause == "nothing" {
 			continue
 		}
-		var build, first, whole float64
-		var replayed trial.Count
-		for seed := range seeds {
-			r := huntCase(b, c, seed, "60s")
-			if len(r.Findings) != 1 || string(r.Findings[0].Cause) != c.cause {
-				text, _ := json.Marshal(r.Findings)
-				b.Errorf("%s, seed %d: want one finding of %s, got %s", c.name, seed, c.cause, text)
-				continue
-			}
-			f := r.Findings[0]
-			build, first, whole = build+r.BuildSeconds/seeds, first+f.FoundAfter/seeds, whole+r.Seconds/seeds
-			var again trial.Count
-			testkit.Must(b, json.Unmarshal(timed(b, corpus, "flakelab", "replay", "--json", f.Recipe).stdout, &again))
-			replayed.Failures, replayed.Runs = replayed.Failures+again.Failures, replayed.Runs+again.Runs
-			if slices.Contains([]diagnose.Cause{diagnose.Interleaving, diagnose.Timing, diagnose.Order}, f.Cause) && again.Failures < 9 {
-				b.Errorf("%s, seed %d: the recipe failed only %v times", c.name, seed, again)
-			}
+		h := huntSeeds(b, c)
+		stress, count := peers(b, c)
+		faster := min(stress.mean(), count.mean())
+		furthestBehind = max(furthestBehind, h.first-faster)
+		row := fmt.Sprintf("%-10s %-12s %6.2f %6.2f %8s %8s %7.3g %7.1f %7v", c.name, c.cause, h.build, h.first, stress, count, faster/h.first, h.whole, h.replayed)
+		isBroken := stress.failures+count.failures > 0
+		if isBroken {
+			fmt.Println(row)
+		} else {
+			unbrokenRows = append(unbrokenRows, row)
 		}
-		stress, count, failed := peers(b, c)
-		fmt.Printf("%-10s %-12s %6.2f %6.2f %8s %8s %7.1f %7v  %v\n", c.name, c.cause, build, first, stress, count, whole, replayed, failed)
-		furthestBehind = max(furthestBehind, first-min(stress.mean(), count.mean()))
-		if c.rare {
-			logRatios, rare = logRatios+math.Log(stress.mean()/first), rare+1
+		if c.rare && isBroken {
+			broken = append(broken, faster/h.first)
+		} else if c.rare {
+			unbroken = append(unbroken, faster/h.first)
 		}
 	}
-	b.ReportMetric(math.Exp(logRatios/rare), "x-stress-on-rare")
+	fmt.Printf("No peer broke these, so each ratio is a lower bound:\n%s\n", strings.Join(unbrokenRows, "\n"))
+	b.ReportMetric(stat.GeometricMean(slices.Concat(broken, unbroken), nil), "x-on-rare-at-least")
+	b.ReportMetric(stat.GeometricMean(broken, nil), "x-on-rare-that-a-peer-broke")
 	b.ReportMetric(furthestBehind, "s-behind-at-worst")
 }
 
@@ -142,13 +186,15 @@ func (w waited) String() string {
 
 // peers gives stress and go test -count the whole package, on every CPU, and
 // starts each again after a failure until it has found a few or used its time.
-func peers(b *testing.B, c plantedCase) (stress, count waited, stressFailed trial.Count) {
+func peers(b *testing.B, c plantedCase) (stress, count waited) {
 	binary := filepath.Join(b.TempDir(), "pkg.test")
 	timed(b, corpus, "go", "test", "-c", "-o", binary, "./"+c.name)
 	limit := commonCap
 	if c.rare {
 		limit = rareCap
 	}
+	// Both get a short time-out, or a deadlock would cost them ten minutes.
+	const timeout = "-test.timeout=3s"
 	race := func(copies int, args ...string) (w waited) {
 		ctx, cancel := context.WithTimeout(b.Context(), limit)
 		defer cancel()
@@ -161,24 +207,20 @@ func peers(b *testing.B, c plantedCase) (stress, count waited, stressFailed tria
 		w.seconds = time.Since(start).Seconds()
 		return w
 	}
-	// Both get a short time-out, or a deadlock would cost them ten minutes.
-	stress = race(1, "stress", "-failfast", binary, "-test.timeout=3s")
-	count = race(loadgen.UsableCPUs(), "sh", "-c", `while "$0" -test.count=$1 -test.failfast -test.timeout=3s; do :; done`, binary, repeatsInASecond(b, binary))
-	return stress, count, trial.Count{Failures: stress.failures, Runs: int(stress.seconds * runsPerSecond(b, binary))}
+	stress = race(1, "stress", "-failfast", binary, timeout)
+	count = race(loadgen.UsableCPUs(), "sh", "-c", `while "$0" -test.count=$1 -test.failfast $2; do :; done`, binary, repeatsInASecond(b, binary), timeout)
+	return stress, count
 }
 
+// repeatsInASecond must not be so many that a slow test runs into the time-out.
 func repeatsInASecond(b *testing.B, binary string) string {
-	const probe = 20
-	start := time.Now()
-	_ = exec.CommandContext(b.Context(), binary, "-test.count", strconv.Itoa(probe), "-test.timeout=3s").Run()
-	return strconv.Itoa(max(probe, int(probe/time.Since(start).Seconds())))
-}
-
-// runsPerSecond is the pace of stress, which does not say how many runs it made
-// before a failure.
-func runsPerSecond(b *testing.B, binary string) float64 {
-	const runs = 100
-	return runs / timed(b, ".", "stress", "-count", strconv.Itoa(runs), binary, "-test.timeout=3s").seconds
+	for repeats := 1; ; repeats *= 20 {
+		start := time.Now()
+		_ = exec.CommandContext(b.Context(), binary, "-test.count", strconv.Itoa(repeats), "-test.timeout=3s").Run()
+		if took := time.Since(start); took > 50*time.Millisecond || repeats >= 400 {
+			return strconv.Itoa(max(1, int(float64(repeats)/took.Seconds())))
+		}
+	}
 }
 
 func untilOneEnds(ctx context.Context, b *testing.B, copies int, args []string) {

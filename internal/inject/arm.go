@@ -74,7 +74,7 @@ func (p *Program) header(probes Probes, numbers numbering) hook.Header {
 	}
 	for i, h := range probes.Holds {
 		header.Holds[i] = hook.Hold{Point: numbers.of(h.Point), First: int32(h.First), Last: int32(h.Last), Until: numbers.of(h.Until), Cap: int64(h.For)}
-		header.Holds[i].StopsOvertaker, header.Holds[i].SiblingsWait = flag(h.StopsOvertaker), int64(flag(h.SiblingsWait))
+		header.Holds[i].StopsOvertaker, header.Holds[i].SiblingsWait = flag(h.StopsOvertaker), flag(h.SiblingsWait)
 		if h.Test != "" {
 			header.Holds[i].Test = hook.Hash(h.Test)
 		}
@@ -140,6 +140,9 @@ func (p *Program) modes(probes Probes, numbers numbering) []byte {
 // spell writes a state probe as the hook reads it.
 func (p *Program) spell(probe StateProbe) []byte {
 	text := fmt.Appendf(nil, "%s\t%s\n", hook.WatchFor, probe.Test)
+	for _, folder := range probe.Private {
+		text = fmt.Appendf(text, "%s\t%s\n", hook.Private, folder)
+	}
 	for _, change := range probe.Undo {
 		text = fmt.Appendf(text, "%s\t%s\t%s\n", hook.Undo, change.Kind, change.Name)
 	}

@@ -109,7 +109,7 @@ func (c controlled) skipsIdleTime(t *testing.T) {
 
 func (c controlled) holdsWithoutTime(t *testing.T) {
 	probes := holding(Stall(point(c.Program, `log <- "held"`), 1, 1, time.Minute))
-	probes.SkipIdle = true
+	probes.SkipIdle, probes.Trace = true, true
 	testkit.Equal(t, c.always(t, probes, "TestThreeWays"), "other timer held")
 	probes.Timeless = true
 	testkit.Equal(t, c.always(t, probes, "TestThreeWays"), "other held timer")
@@ -157,6 +157,10 @@ func (c controlled) findsSharedState(t *testing.T) {
 	})
 	testkit.Must(t, os.Remove(filepath.Join(c.Points.Module, "left.txt")))
 	probe.Undo = readings.Changes
+	logged, _ = c.log(t, Probes{State: &probe}, "TestPolluter", "TestVictim")
+	testkit.Equal(t, logged, "default  true") // the folder is not the run's own
+	testkit.Must(t, os.Remove(filepath.Join(c.Points.Module, "left.txt")))
+	probe.Private = []string{c.Points.Module}
 	logged, _ = c.log(t, Probes{State: &probe}, "TestPolluter", "TestVictim")
 	testkit.Equal(t, logged, "default  false")
 }

@@ -55,8 +55,9 @@ func NewOverlay(scratch string, module *gotest.Module, original func(path string
 	err := o.put(o.replace, filepath.Join(module.Dir, hookFolder, "order.go"), orderSource)
 	entries, _ := hookSource.ReadDir("hook")
 	for _, entry := range entries {
-		text, _ := hookSource.ReadFile("hook/" + entry.Name())
-		err = errors.Join(err, o.put(o.replace, filepath.Join(module.Dir, hookFolder, entry.Name()), text))
+		if text, _ := hookSource.ReadFile("hook/" + entry.Name()); !isTestFile(entry.Name()) {
+			err = errors.Join(err, o.put(o.replace, filepath.Join(module.Dir, hookFolder, entry.Name()), text))
+		}
 	}
 	return o, err
 }

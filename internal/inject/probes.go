@@ -71,6 +71,10 @@ var Chances = []Chance{Select, Map, Rand}
 // map the same order. With a higher one, each loop has an order of its own.
 const MapOffsets = hook.MapOffsets
 
+// Seeds is the number of sequences of random numbers. Adding it to the value of a choice
+// passes over one number of the sequence.
+const Seeds = hook.Seeds
+
 // Source is one place at which chance decides.
 type Source struct {
 	Kind  Chance
@@ -104,6 +108,8 @@ type StateProbe struct {
 	Test string
 	// Undo has the changes to take back then.
 	Undo []Change
+	// Private has the folders that are the run's own. No file elsewhere is put back.
+	Private []string
 	// Locate has the variables for which to find the line. That is slow.
 	Locate []Change
 }

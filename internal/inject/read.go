@@ -26,7 +26,7 @@ func (p *Program) Read(dir string, probes Probes, userPath func(string) string) 
 	defer file.Close()
 	header, numbers := readAt[hook.Header](file, 0, 1)[0], p.numberingFor(probes)
 	readings := Readings{Hits: map[int]int{}, Skipped: time.Duration(header.Skipped), Changes: readChanges(dir)}
-	readings.ClockReachedAfter = time.Duration(header.ClockReachedAfter)
+	readings.ClockReachedAfter, readings.TimeWentOn = time.Duration(header.ClockReachedAfter), header.HeldWithTime > 0
 	if probes.Trace {
 		r := traceReader{file: file, header: header, points: p.Points, hits: readings.Hits, isPatched: p.Lacks == ""}
 		readings.Trace = r.read(userPath)

@@ -13,6 +13,9 @@ type Readings struct {
 	Hits map[int]int
 	// Released is set if every hold that waits for a point has been ended by it.
 	Released bool
+	// TimeWentOn is set if a Timeless run could not stop the clock, as after a test has
+	// started a process.
+	TimeWentOn bool
 	// Decided counts the operations that the choices have.
 	Decided int
 	// Skipped is the idle time that the run did not sit through.

@@ -75,7 +75,7 @@ func (ps Points) atSite(function, printed string, line int, userPath func(string
 		if relative := ps.relative(path); !filepath.IsAbs(path) || !filepath.IsLocal(relative) || strings.HasPrefix(relative, "vendor/") {
 			site.Library, site.Path = s.libraryFile(path)
 		}
-		site.Statement = strings.Join(strings.Fields(SourceLine(site.Path, line)), " ")
+		site.Statement = statementAt(site.Path, line)
 		point = s.add(site)
 	}
 	if s.printed == nil {
@@ -126,11 +126,19 @@ func (s *Sites) find(place Place, path string) (point int, found bool) {
 			point = firstSite + i
 		}
 	}
-	if point == NoPoint && place.Library {
-		_, path = s.libraryFile(place.File)
+	if point != NoPoint || !place.Library {
+		return point, point != NoPoint
+	}
+	// Only a failing run may reach it. If its line can be read, that must be the same.
+	_, path = s.libraryFile(place.File)
+	if text := statementAt(path, place.Line); text == "" || text == place.Statement {
 		point = s.add(Point{Path: path, Library: place.File, Line: place.Line, Function: place.Function, Statement: place.Statement})
 	}
 	return point, point != NoPoint
+}
+
+func statementAt(path string, line int) string {
+	return strings.Join(strings.Fields(SourceLine(path, line)), " ")
 }
 
 func distance(a, b int) int { return max(a-b, b-a) }

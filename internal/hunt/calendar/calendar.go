@@ -27,12 +27,14 @@ func Special(now time.Time) []Instant {
 	now = now.AddDate(0, 0, 1)
 	newYear := NewYear(now)
 	isLeapDay := func(t time.Time) bool { return t.Month() == time.February && t.Day() == 29 }
-	// Both months beside March are shorter, which AddDate turns into a surprise.
-	isEndOfMarch := func(t time.Time) bool { return t.Month() == time.March && t.Day() == 31 }
+	// From either side, AddDate steps over February or into March.
+	endOf := func(month time.Month) time.Time {
+		return next(now, func(t time.Time) bool { return t.Month() == month && t.Day() == 31 })
+	}
 	ordinary := Ordinary(now)
 	instants := []Instant{
 		{Time: newYear.Add(justAfter - time.Second)}, {Time: newYear.Add(justAfter)},
-		{Time: next(now, isLeapDay)}, {Time: next(now, isEndOfMarch)},
+		{Time: next(now, isLeapDay)}, {Time: endOf(time.January)}, {Time: endOf(time.March)},
 		{Time: ordinary.AddDate(0, 0, 3)}, {Time: ordinary.AddDate(0, 0, 4)}, // Saturday and Sunday
 	}
 	return append(instants, AroundSummerTime(now, -12*time.Hour)...)
@@ -44,11 +46,16 @@ func AroundSummerTime(now time.Time, distance time.Duration) (instants []Instant
 	if err != nil {
 		return nil
 	}
-	change := now.In(zone).AddDate(0, 0, 2)
-	for range 2 {
-		if _, change = change.ZoneBounds(); !change.IsZero() {
-			instants = append(instants, Instant{change.Add(distance + 20*time.Minute + 20500*time.Millisecond), summerTimeZone})
-		}
+	// Both changes come at 2 in the morning, which is 7 by UTC in March and 6 in November.
+	for _, change := range []struct {
+		month          time.Month
+		firstDay, hour int
+	}{{time.March, 8, 7}, {time.November, 1, 6}} {
+		day := next(now.AddDate(0, 0, 2), func(t time.Time) bool {
+			return t.Weekday() == time.Sunday && t.Month() == change.month && t.Day() >= change.firstDay && t.Day() < change.firstDay+7
+		})
+		instant := time.Date(day.Year(), day.Month(), day.Day(), change.hour, 20, 20, 5e8, time.UTC).Add(distance)
+		instants = append(instants, Instant{instant.In(zone), summerTimeZone})
 	}
 	return instants
 }

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -203,8 +204,27 @@ func (x *experiment) addDecisiveChoices(plan trial.Plan) trial.Plan {
 	return plan
 }
 
-// simplifyChoices drops those that have no contrary, and finds the lines of the others.
-func (x *experiment) simplifyChoices(plan trial.Plan, rate float64) (trial.Plan, contraries) {
+// fromFailingRepeat replaces repeats that only use up random numbers with a seed that
+// starts where the failing one does.
+func (x *experiment) fromFailingRepeat(plan trial.Plan, rate float64) trial.Plan {
+	choice, isSeeded := choiceIn(plan, inject.Rand)
+	if !isSeeded || plan.Repeats < 2 || len(plan.Tests) > 1 {
+		return plan
+	}
+	seeded := plan.With(func(p *trial.Plan) { p.Choices = []inject.Choice{choice} })
+	before := seeded.With(func(p *trial.Plan) { p.Repeats = x.try(plan).failure.Repeat - 1 })
+	startUp := seeded.With(func(p *trial.Plan) { p.Tests, p.Repeats = nil, 0 })
+	value := choice.Value + inject.Seeds*(x.try(before).Decided-x.try(startUp).Decided)
+	once := withValue(plan, inject.Rand, value).With(func(p *trial.Plan) { p.Repeats = 0 })
+	if value < 0 || value >= math.MaxInt32 || !x.stillFails(once, rate) {
+		return plan
+	}
+	return once
+}
+
+// simplifyChoices drops those that have no contrary, and finds the lines of the others. A
+// failure that comes under every choice and never without one is our own doing.
+func (x *experiment) simplifyChoices(plan trial.Plan, rate float64) (_ trial.Plan, _ contraries, isOurDoing bool) {
 	found := contraries{}
 	for _, kind := range inject.Chances {
 		choice, isChosen := choiceIn(plan, kind)
@@ -218,11 +238,34 @@ func (x *experiment) simplifyChoices(plan trial.Plan, rate float64) (trial.Plan,
 			} else {
 				plan = x.withoutSpareChoices(plan, kind)
 			}
-		} else if unchosen := withoutChoices(plan, kind); x.stillFails(unchosen, rate) {
-			plan = unchosen
+			continue
+		}
+		plan = withoutChoices(plan, kind)
+		if !x.isHurried(plan) && !x.stillFails(plan, rate) {
+			return plan, found, x.err == nil && x.natural.Failures == 0
 		}
 	}
-	return plan, found
+	return x.withCasesTaken(plan), found, false
+}
+
+// withCasesTaken names the case that each select really takes, since the one that a
+// choice prefers need not be ready.
+func (x *experiment) withCasesTaken(plan trial.Plan) trial.Plan {
+	if _, isChosen := choiceIn(plan, inject.Select); !isChosen {
+		return plan
+	}
+	exact := plan.With(func(p *trial.Plan) {
+		for _, e := range x.try(plan.Traced()).Trace.Events {
+			source := inject.Source{Kind: inject.Select, Point: e.Point}
+			if i := slices.IndexFunc(p.Choices, func(c inject.Choice) bool { return c.Source == source }); i >= 0 && e.Kind == inject.ReadyCases {
+				p.Choices[i].Value = e.Case
+			}
+		}
+	})
+	if exact.Key() == plan.Key() || !x.stillFails(exact, reliable) {
+		return plan
+	}
+	return exact
 }
 
 func (x *experiment) withoutSpareChoices(plan trial.Plan, kind inject.Chance) trial.Plan {

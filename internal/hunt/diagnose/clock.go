@@ -158,6 +158,9 @@ func (x *experiment) needsTime(plan trial.Plan, rate float64) Answer {
 		return NotTried
 	}
 	plan.Timeless = true
+	if x.try(plan).TimeWentOn {
+		return NotTried
+	}
 	if likelier(rate/20, rate*2/3, x.fails(plan)) {
 		return No
 	}

@@ -89,7 +89,10 @@ func (x *experiment) confirmExplanation(e explanation) (_ Evidence, _ logLines, 
 	}
 	x.addTraces(&evidence)
 	if !e.plan.IsSteered() && (len(e.plan.Tests) > 1 || evidence.AtFixedRepeat || e.setUp != nil) && x.failure.Kind != trial.Race {
-		x.ifTimeAllows(func() { evidence.Undone, evidence.Used = x.findChanges(evidence) })
+		x.ifTimeAllows(func() {
+			evidence.Undone, evidence.Used = x.findChanges(evidence)
+			evidence.Leftover = x.findLeftover(evidence)
+		})
 	}
 	return evidence, lines, true
 }

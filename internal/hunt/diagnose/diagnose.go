@@ -83,6 +83,9 @@ type Evidence struct {
 	// Undone has the shared state whose undoing turned the result round, and Used what
 	// the tests were only seen to share.
 	Undone, Used []inject.Change
+	// Leftover is an event of Failing by a goroutine of an earlier test. With that goroutine
+	// held there, the test passed.
+	Leftover inject.Event
 
 	// These runs are traced: one of Plan, one of Control, and one of the test alone.
 	Failing, Passing, Undisturbed trial.Outcome

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/trial"
@@ -77,6 +78,9 @@ func (x *experiment) traceHeld(e explanation) (held trial.Outcome) {
 // a hold, up to the report of the failure.
 func (x *experiment) overtakings(plan trial.Plan, trace inject.Trace, hold inject.Hold) (events []inject.Event) {
 	span, _ := spanOf(trace, hold)
+	span.others = slices.DeleteFunc(span.others, func(e inject.Event) bool {
+		return e.Goroutine == mainGoroutine && inject.IsSite(e.Point) || strings.HasPrefix(x.Pool.Points().At(e.Point).Library, "testing/")
+	})
 	if hold.Test == x.failure.Test && len(plan.Tests) > 1 { // it needs another test, so that is who overtakes
 		span.others = slices.DeleteFunc(span.others, func(e inject.Event) bool { return e.Test == span.began.Test })
 	}

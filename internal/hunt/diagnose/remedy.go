@@ -30,8 +30,11 @@ func (e Evidence) remedy(d Diagnosis, p plot) string {
 	case d.Cause == Timing:
 		return e.timingRemedy(d, p)
 	case d.Cause == Interleaving && p.overtaking.Kind != 0:
-		return fmt.Sprintf("Nothing makes %s come before %s. Wait for the one before the other, or allow for both orders. No clock is involved.",
-			e.ownLine(p.held), e.ownLine(p.overtaking))
+		text := fmt.Sprintf("Nothing makes %s come before %s. Wait for the one before the other, or allow for both orders.", e.ownLine(p.held), e.ownLine(p.overtaking))
+		if e.NeedsTime == No {
+			text += " It fails with the clock stopped too, so a fake clock would not help."
+		}
+		return text
 	default:
 		return generalRemedies[d.Cause]
 	}

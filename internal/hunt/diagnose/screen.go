@@ -167,7 +167,7 @@ func (c *Case) blame(quirk pool.Quirk, seen trial.Plan) {
 	case pool.NeedsTodaysDate:
 		c.note("%s fails under any clock that is set ahead, as the time of a file or a date in the test can make it, so no edge of the calendar was tried. It said: %s", test, c.failure.Message)
 	case pool.NeedsChance:
-		c.note("%s fails only if a select or a map does the same more than %d times in a row, which chance will not bring about. It said: %s", test, possibleOutcomes, c.failure.Message)
+		c.note("%s fails only if selects, maps or random numbers repeat themselves in a way that chance will not bring about. It said: %s", test, c.failure.Message)
 	case pool.RefusesRepeats:
 		c.note("%s refuses -count, so it was not repeated within a process.", test)
 	}

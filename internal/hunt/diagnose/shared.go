@@ -55,3 +55,30 @@ func (x *experiment) findChanges(e Evidence) (undone, used []inject.Change) {
 	}
 	return undone, nil
 }
+
+// findLeftover returns a step that a goroutine of an earlier test takes during the failing
+// one, if the test passes when that goroutine is kept from it.
+func (x *experiment) findLeftover(e Evidence) inject.Event {
+	triesLeft := 3
+	trace, failing := e.Failing.Trace, inject.IDOf(x.failure.Test)
+	hits, isTried, isInTest := map[int]int{}, map[int]bool{}, false
+	for _, event := range trace.Events {
+		isInTest = isInTest || event.Kind == inject.TestBegan && event.Test == failing
+		if event.Kind != inject.Reached || inject.IsSite(event.Point) || event.Test == failing {
+			continue
+		}
+		hits[event.Point]++
+		if _, hasReturned := returnBefore(trace, event, event.Time); !isInTest || !hasReturned || isTried[event.Goroutine] || triesLeft == 0 {
+			continue
+		}
+		isTried[event.Goroutine], triesLeft = true, triesLeft-1
+		held := x.quick(e.Plan)
+		hold := inject.Stall(event.Point, hits[event.Point], hits[event.Point], min(2*e.Failing.Elapsed()+x.MaxStall, trial.LongestStall))
+		hold.Test = e.testNamed(event.Test)
+		held.Holds = []inject.Hold{hold}
+		if likelier(0.1, reliable, func() bool { return x.try(held).StatusOf(x.failure.Name()) == trial.Passed }) {
+			return event
+		}
+	}
+	return inject.Event{}
+}

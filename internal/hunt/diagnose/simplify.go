@@ -35,6 +35,7 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) (e explanation, qui
 			p.Tests, p.Instrumented = append(p.Others(test), test), true
 		}
 	})
+	plan = x.fromFailingRepeat(plan, rate)
 	// Stalls that only add up can be one.
 	for _, hold := range plan.Holds[:min(len(plan.Holds), 4)] {
 		hold.For = plan.TimeHeld()
@@ -68,8 +69,10 @@ func (x *experiment) simplify(plan trial.Plan, rate float64) (e explanation, qui
 	if plan.Holds != nil {
 		plan = x.addDecisiveChoices(plan)
 	}
-	plan, e.contraries = x.simplifyChoices(plan, rate)
-	if plan, e.outcomes = x.outcomesNeeded(plan); e.outcomes > possibleOutcomes && x.err == nil {
+	var isOurDoing bool
+	plan, e.contraries, isOurDoing = x.simplifyChoices(plan, rate)
+	plan, e.outcomes = x.outcomesNeeded(plan)
+	if isOurDoing || e.outcomes > possibleOutcomes && x.err == nil {
 		return e, pool.NeedsChance
 	}
 	drop(plan.Instrumented && !plan.IsSteered() && len(plan.Tests) == 1 && !plan.IsAlone(), func(p *trial.Plan) { p.Instrumented, p.SkipIdle = false, false })

@@ -51,8 +51,9 @@ func (e Evidence) plot() (p plot) {
 	if e.Plan.Clock.IsSet() {
 		e.addClock(&p)
 	}
-	if e.Plan.Holds == nil && len(e.Plan.Tests) > 1 {
-		e.addLeftover(&p)
+	if p.outlived.Kind == 0 && e.Leftover.Kind != 0 {
+		p.outlived = e.Leftover
+		p.add(e.Leftover, Decisive, "outlives %s, and during this test gets to", e.testNamed(e.Leftover.Test))
 	}
 	slices.SortStableFunc(p.turns, func(a, b turn) int { return cmp.Compare(a.at, b.at) })
 	return p
@@ -132,7 +133,11 @@ func (e Evidence) addChoice(p *plot, choice inject.Choice) {
 	case inject.MapLoop:
 		p.add(chosen, Decisive, "goes through a map of %d entries in an order that fails, at", chosen.Size)
 	case inject.Draw:
-		p.add(chosen, Decisive, "draws a random number that fails, at")
+		if chosen.Test == 0 && chosen.Goroutine == mainGoroutine {
+			p.add(chosen, Decisive, "draws, once at start-up, a random number that fails, at")
+		} else {
+			p.add(chosen, Decisive, "draws a random number that fails, at")
+		}
 	}
 	if p.chosen.Kind == 0 {
 		p.chosen = chosen
@@ -165,26 +170,10 @@ func (e Evidence) addClock(p *plot) {
 	}
 }
 
-// addLeftover tells of a goroutine of an earlier test that runs during the failing one.
-func (e Evidence) addLeftover(p *plot) {
-	trace, failing := e.Failing.Trace, inject.IDOf(e.Failure.Test)
-	began := slices.IndexFunc(trace.Events, func(event inject.Event) bool { return event.Kind == inject.TestBegan && event.Test == failing })
-	for _, event := range trace.Events[began+1:] {
-		if began < 0 || event.Kind == inject.TestReturned && event.Test == failing {
-			return
-		}
-		if _, hasReturned := returnBefore(trace, event, event.Time); hasReturned && event.Kind == inject.Reached && !inject.IsSite(event.Point) {
-			p.outlived = event
-			p.add(event, Decisive, "outlives %s, and during this test gets to", e.testNamed(event.Test))
-			return
-		}
-	}
-}
-
 // story tells the turns in order, after any change to shared state, and then the failure.
 func (e Evidence) story(p plot) (steps []Step) {
-	for _, change := range e.Undone {
-		step := Step{Goroutine: cmp.Or(trial.Listed(e.related()), "an earlier run of the test"), What: "changes " + describeChange(change)}
+	for _, change := range slices.Concat(e.Undone, e.Used) {
+		step := Step{Goroutine: cmp.Or(trial.Listed(e.related()), "an earlier run of the test"), What: describeChange(change)}
 		if change.Point != inject.NoPoint {
 			step.What, step.Where = step.What+" at", e.Points.At(change.Point).Where()
 		}
@@ -233,10 +222,14 @@ func (e Evidence) isInCleanUp(event inject.Event) bool {
 func describeChange(c inject.Change) string {
 	switch c.Kind {
 	case "directory":
-		return "the working directory"
+		return "changes the working directory"
 	case "environment":
-		return "the environment variable " + c.Name
+		return "changes the environment variable " + c.Name
+	case "file":
+		return "writes or removes the file " + c.Name
+	case "port":
+		return "listens on " + c.Name
 	default:
-		return "the " + c.Kind + " " + c.Name
+		return "changes the variable " + c.Name
 	}
 }

@@ -37,7 +37,7 @@ func (x *experiment) weighWeakPlans() {
 	}
 }
 
-// seekSeed gives the rarest failures of chance more seeds, and then many runs to a seed.
+// seekSeed gives the rarest failures of chance more seeds, and many repeats to a seed.
 func (x *experiment) seekSeed() {
 	i := slices.IndexFunc(x.weakPlans, func(l weakPlan) bool { return !l.plan.IsSteered() })
 	if i < 0 || x.hasSoughtSeed {
@@ -45,9 +45,9 @@ func (x *experiment) seekSeed() {
 	}
 	x.hasSoughtSeed = true
 	alone := x.undisturbed(x.weakPlans[i].plan)
-	if !x.tryChoices(alone, 5*time.Second) && x.failure.Repeat > 1 {
-		alone.Repeats = x.failure.Repeat
-		x.tryChoices(alone, 0)
+	repeated := alone.With(func(p *trial.Plan) { p.Repeats = x.failure.Repeat })
+	if !x.tryChoices(alone, time.Second) && (repeated.Repeats < 2 || !x.tryChoices(repeated, 0)) {
+		x.tryChoices(alone, 5*time.Second)
 	}
 }
 
@@ -93,7 +93,7 @@ func (x *experiment) concludeFromWeakPlans() (_ Evidence, _ logLines, isFinding 
 		evidence.Control, evidence.Without = alone, x.natural
 		evidence.HasSeveralChanges = changesIn(evidence.Plan) > 1
 	}
-	if x.isOnlyALead() {
+	if x.isOnlyALead(plan) {
 		return Evidence{}, logLines{}, false
 	}
 	if plan.Holds != nil && evidence.With.Failures > 0 {
@@ -104,17 +104,20 @@ func (x *experiment) concludeFromWeakPlans() (_ Evidence, _ logLines, isFinding 
 }
 
 // isOnlyALead notes a failure that has come only under a clock of our making, and that
-// no experiment has tied to the test.
-func (x *experiment) isOnlyALead() bool {
+// no experiment has tied to the test. If it keeps coming, the test is spared that clock.
+func (x *experiment) isOnlyALead(plan trial.Plan) bool {
+	const often = 3
+	quirk, words := pool.NeedsRealClock, "with idle time skipped, and never on the real clock"
+	if x.seenOnRealClock {
+		quirk, words = pool.NeedsTodaysDate, "under a set clock, but not on demand, and never under the machine's"
+	}
 	switch {
-	case x.err != nil:
+	case x.err != nil || x.seenOnRealClock && x.seenOnTodaysClock:
 		return false
-	case !x.seenOnRealClock:
-		x.note("%s failed with idle time skipped, and never on the real clock. It said: %s", x.failure.Name(), x.failure.Message)
-	case !x.seenOnTodaysClock:
-		x.note("%s failed under a set clock, but not on demand, and never under the machine's. It said: %s", x.failure.Name(), x.failure.Message)
+	case len(x.weakPlans) >= often:
+		x.blame(quirk, plan)
 	default:
-		return false
+		x.note("%s failed %s. It said: %s", x.failure.Name(), words, x.failure.Message)
 	}
 	return true
 }

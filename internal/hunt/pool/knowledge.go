@@ -150,6 +150,7 @@ func (k *knowledge) limitFor(plan trial.Plan) time.Duration {
 func (p *Pool) CostOf(plan trial.Plan) Cost {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	plan.Limit = NoLimit // which spares working one out
 	return p.costOf(p.adapted(plan))
 }
 

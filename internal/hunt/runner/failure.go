@@ -141,6 +141,9 @@ func (fr *failureReader) ofEndedProcess(run endedRun, f trial.Failure) trial.Fai
 		f.Kind, f.Deadlock = trial.Hang, run.deadlocked()
 		f.At, f.Detail = fr.whereTestWaits(crash, f.Test)
 		f.Message = fmt.Sprintf("test timed out: it had not ended after %v", trial.TwoFigures(run.exit.Wall+run.skipped))
+		if run.skipped > run.exit.Wall {
+			f.Message += ", most of which was idle and skipped"
+		}
 		if f.Deadlock {
 			f.Message = "deadlock: go test would wait, and then say that the test timed out"
 		}

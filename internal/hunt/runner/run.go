@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/gotest"
@@ -89,7 +90,13 @@ func (t *target) runIn(ctx context.Context, copied *tree.Tree, program *inject.P
 	if plan.Instrumented {
 		defer proc.RemoveAll(armed) //nolint:errcheck // likewise
 		binary.Path = filepath.Join(armed, filepath.Base(program.Path))
-		err := errors.Join(os.Mkdir(armed, 0o700), os.Link(program.Path, binary.Path), program.Arm(armed, orderOf(plan), plan.Probes))
+		probes := plan.Probes
+		if probes.State != nil {
+			_, root := copied.Roots()
+			probes.State = new(*probes.State)
+			probes.State.Private = []string{root, temp}
+		}
+		err := errors.Join(os.Mkdir(armed, 0o700), os.Link(program.Path, binary.Path), program.Arm(armed, orderOf(plan), probes))
 		if err != nil {
 			return trial.Outcome{}, err
 		}
@@ -107,15 +114,31 @@ func (t *target) runIn(ctx context.Context, copied *tree.Tree, program *inject.P
 	var readings inject.Readings
 	if plan.Instrumented {
 		readings = program.Read(armed, plan.Probes, func(printed string) string { return t.reader.pathOf(ended.userText(printed)) })
-		for goroutine, line := range readings.Trace.StartedAt {
-			readings.Trace.StartedAt[goroutine] = t.reader.shownLine(ended.userText(line))
-		}
+		t.nameStarts(readings.Trace, ended)
 	}
 	ended.skipped = readings.Skipped
 	return trial.Outcome{
 		Plan: plan, Results: ended.results(w.pattern), Failures: t.reader.failures(ended), Readings: readings,
 		Started: ended.ended.Add(-exit.Wall), Wall: exit.Wall, CPU: exit.CPU, PeakMemory: exit.PeakMemory, TimedOut: ended.timedOut(),
 	}, nil
+}
+
+// nameStarts spells where each goroutine was started. If a library has started it only to
+// call the user's code, as sync.WaitGroup.Go does, the first line of that says more.
+func (t *target) nameStarts(trace inject.Trace, run endedRun) {
+	first := map[int]inject.Event{}
+	for _, e := range slices.Backward(trace.Events) {
+		first[e.Goroutine] = e
+	}
+	for goroutine, printed := range trace.StartedAt {
+		printed = run.userText(printed)
+		start, e := t.reader.shownLine(printed), first[goroutine]
+		isInLibrary := start == inject.LibraryFile(printed) && !strings.HasPrefix(start, "testing/")
+		if isInLibrary && e.Kind == inject.Reached && !inject.IsSite(e.Point) {
+			start = t.Points().At(e.Point).Where()
+		}
+		trace.StartedAt[goroutine] = start
+	}
 }
 
 func (w *Workspace) execute(ctx context.Context, command proc.Command, setting trial.Setting) (proc.Exit, error) {

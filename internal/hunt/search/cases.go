@@ -17,6 +17,8 @@ type candidate struct {
 	firstSeen time.Time
 	// isUnwanted is set while no failed run has matched what the user asked for.
 	isUnwanted bool
+	// isOnTrueClock is set once it has failed with no time skipped and no clock set.
+	isOnTrueClock bool
 	// siblings counts the earlier candidates that differ only in their subtest.
 	siblings int
 
@@ -70,6 +72,7 @@ func (cs *cases) file(o trial.Outcome, f trial.Failure) {
 		c.isUnwanted, c.firstSeen, c.lastOutcome = false, time.Now(), time.Now()
 		c.diagnosis = diagnose.NewCase(cs.diagnosisOptions(), f)
 	}
+	c.isOnTrueClock = c.isOnTrueClock || !o.Plan.SkipIdle && !o.Plan.Clock.IsSet()
 	c.queue(diagnose.FailedRunIn(o, f))
 }
 

@@ -14,6 +14,13 @@ import (
 
 func overtaken(t *sim.T) { t.Check(!t.Overtaken("store the result", 50*us), "no result") }
 
+func slowly(body func(*sim.T)) func(*sim.T) {
+	return func(t *sim.T) {
+		t.Sleep(time.Second)
+		body(t)
+	}
+}
+
 func correct(t *sim.T) {
 	t.At("lock")
 	t.Check(true, "wrong sum")
@@ -26,6 +33,9 @@ var corpus = map[string][]sim.Test{
 	"bubble":   {subject(correct)},
 	"chunks":   {subject(func(t *sim.T) { t.Check(t.Plan.GOMAXPROCS != 3, "an item is lost") })},
 	"datarace": {subject((*sim.T).Race)},
+	"ingest":   {subject(slowly(overtaken))},
+	"lease":    {subject(slowly(func(t *sim.T) { t.Check(!t.Outlasted("renew", 40*ms), "two leaders") }))},
+	"rollout":  {subject(slowly(overtaken))},
 	"keys":     {subject(func(t *sim.T) { t.Check(t.Picks(inject.Map, "range", 8) != 1, "keys are b,a") })},
 	"lockorder": {subject(func(t *sim.T) {
 		if t.Overtaken("to.Lock()", 50*us) {

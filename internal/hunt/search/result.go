@@ -93,6 +93,7 @@ func report(all []*scheduler, clock *clock, o Options) *Result {
 		}
 	}
 	r.Findings = rank(findings)
+	r.Tried = slices.DeleteFunc(r.Tried, func(t Tried) bool { return t.Runs == 0 })
 	slices.SortFunc(r.Tried, func(a, b Tried) int { return cmp.Or(b.Runs-a.Runs, cmp.Compare(a.What, b.What)) })
 	return r
 }
@@ -147,7 +148,11 @@ func (s *scheduler) notesOnFailures() (notes []string) {
 		case c.isUnwanted || c.diagnosis.IsUnwanted():
 			unwanted = append(unwanted, fmt.Sprintf("%s also failed in a way that --match does not ask for, at %v: %s", c.Name(), c.At, c.message))
 		case c.isUnchecked():
-			unchecked = append(unchecked, fmt.Sprintf("%s failed at %v, and no time was left to check whether it is at fault. It said: %s", c.Name(), c.At, c.message))
+			how := ""
+			if !c.isOnTrueClock {
+				how = " under a clock that the hunt had changed"
+			}
+			unchecked = append(unchecked, fmt.Sprintf("%s failed at %v%s, and no time was left to check whether it is at fault. It said: %s", c.Name(), c.At, how, c.message))
 		case c.finding != nil && !s.isReported(c):
 			notes = append(notes, fmt.Sprintf("%s fails every time, perhaps for lack of a file that was not copied. It said: %s", c.Name(), c.message))
 		case c.unrepeatedHangs() > 0:

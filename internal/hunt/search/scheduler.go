@@ -150,7 +150,7 @@ func (s *scheduler) isIdle() bool { return s.running == 0 && s.cases.busy == 0 }
 func (s *scheduler) wait(ctx context.Context, roomChanged <-chan struct{}) {
 	const tick = 100 * time.Millisecond
 	untilEnd := s.share.end - s.clock.spent()
-	if untilEnd <= 0 {
+	if untilEnd <= 0 || s.isIdle() { // the clock stands still then
 		untilEnd = tick
 	}
 	wait := func() {

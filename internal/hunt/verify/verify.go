@@ -188,6 +188,9 @@ func (v *Verified) huntAgain(ctx context.Context, stages []*stage, o Options) (e
 			o.MaxStall = trial.TwoFigures(min(o.MaxStall+2*grown, trial.LongestStall))
 		}
 	}
+	if o.Essential == nil {
+		o.Essential = essentialFor(o.Recipe)
+	}
 	if v.Hunt, err = search.Search(ctx, pools, o.Options); err != nil {
 		return err
 	}
@@ -217,6 +220,25 @@ func (v *Verified) huntAgain(ctx context.Context, stages []*stage, o Options) (e
 		v.Verdict = Proven
 	}
 	return nil
+}
+
+// essentialFor returns the strategies that a new hunt must finish: a fix that is half done
+// most often fails under another plan of the recipe's own kind.
+func essentialFor(r *recipe.Recipe) []search.Strategy {
+	essential := []search.Strategy{search.Stalls{}}
+	if r == nil {
+		return essential
+	}
+	if r.Clock != nil {
+		essential = append(essential, search.Calendar{})
+	}
+	if r.Choices != nil {
+		essential = append(essential, search.Choices{})
+	}
+	if r.Stalls != nil && r.Order != nil {
+		essential = append(essential, search.Siblings{}, search.Leftovers{})
+	}
+	return essential
 }
 
 func (v *Verified) addDoubts(o Options) {

@@ -105,14 +105,15 @@ func maps() []change {
 }
 
 func randomNumbers() []change {
+	const twoSeeds = "seed1, seed2 = uint64(flakelab_.FlakelabSeed(int64(seed1))), uint64(flakelab_.FlakelabSeed(int64(seed2)))"
 	const draw = "flakelab_.FlakelabDraw(runtime_rand())"
 	return []change{
 		replacing("math/rand/rand.go", "return runtime_rand()", "return "+draw),
 		replacing("math/rand/rand.go", "int64(runtime_rand() ", "int64("+draw+" "),
 		replacing("math/rand/v2/rand.go", "return runtime_rand()", "return "+draw),
 		atStart("math/rand/rng.go", "rngSource.Seed", "seed = flakelab_.FlakelabSeed(seed)"),
-		atStart("math/rand/v2/pcg.go", "NewPCG",
-			"seed1, seed2 = uint64(flakelab_.FlakelabSeed(int64(seed1))), uint64(flakelab_.FlakelabSeed(int64(seed2)))"),
+		atStart("math/rand/v2/pcg.go", "NewPCG", twoSeeds),
+		atStart("math/rand/v2/pcg.go", "PCG.Seed", twoSeeds),
 		after("crypto/internal/fips140/drbg/rand.go", "\t\tsysrand.Read(b)", "flakelab_.FlakelabFill(b)"),
 	}
 }
@@ -124,7 +125,7 @@ func outsideWorld() []change {
 		atStart("os/file.go", "openDir", named(hook.ReadFile, "name")),
 		atStart("os/stat.go", "Stat", named(hook.ReadFile, "name")),
 		atStart("os/file.go", "Mkdir", named(hook.WriteFile, "name")),
-		atStart("os/file.go", "Rename", named(hook.WriteFile, "oldpath")+"; "+named(hook.WriteFile, "newpath")),
+		atStart("os/file.go", "Rename", named(hook.MoveFile, "oldpath")+"; "+named(hook.WriteFile, "oldpath")+"; "+named(hook.WriteFile, "newpath")),
 		atStart("os/file_unix.go", "Remove", named(hook.WriteFile, "name")),
 		// These two are RemoveAll's, and their names are relative to an open folder.
 		atStart("os/root_unix.go", "removefileat", named(hook.WriteFile, `""`)),

@@ -71,13 +71,14 @@ func constants() string {
 const (
 	flakelabSharedFile   = %q
 	flakelabLeftToChance = %d
+	flakelabSeeds        = %d
 	flakelabSync         = %d
 	flakelabUseChannel   = %d
 	flakelabReadyCases   = %d
 	flakelabMapLoop      = %d
 	flakelabDraw         = %d
 )
-`, hook.SharedFile, hook.LeftToChance, hook.Sync, hook.UseChannel, hook.ReadyCases, hook.MapLoop, hook.Draw)
+`, hook.SharedFile, hook.LeftToChance, hook.Seeds, hook.Sync, hook.UseChannel, hook.ReadyCases, hook.MapLoop, hook.Draw)
 }
 
 func withImport(file, text string) string {

@@ -11,6 +11,10 @@ import (
 // choice of a higher value is a seed, from which each loop gets an offset of its own.
 const MapOffsets = 8
 
+// Seeds is the number of sequences of random numbers. A choice of a higher value passes
+// over one number of its sequence for each multiple of this.
+const Seeds = 1 << 13
+
 // choose returns the case that a select takes, the offset of a loop over a map, or
 // the seed of a draw.
 //
@@ -29,6 +33,8 @@ func choose(site *Site, kind Kind, detail int64) int64 {
 			return int64(firstReadyFrom(uint32(detail), c.Value))
 		case kind == MapLoop && c.Value >= MapOffsets:
 			return int64(mix(uint64(c.Value)<<32|uint64(hit)) >> 1)
+		case kind == Draw: // two processes must not draw the same
+			return int64(c.Value) + int64(earlierProcesses)*(Seeds/2+1)
 		default:
 			return int64(c.Value)
 		}

@@ -12,6 +12,7 @@ type patchedRuntime struct {
 	listen          func(operation func(kind int32, object uintptr, detail int64, name string) int64, timerFired func(uintptr))
 	goroutine       func() unsafe.Pointer
 	goroutineNumber func() int64
+	increment       func(count *int32) int32
 	lineAt          func(pc uintptr) (function, path string, line int)
 	// skipIdle adds the time that it skips to a counter. Nil ends the skipping.
 	skipIdle           func(skipped *int64)
@@ -43,14 +44,16 @@ func current() *goroutine {
 }
 
 var (
-	skipsIdle bool
-	began     int64
+	skipsIdle        bool
+	began            int64
+	earlierProcesses int32
 )
 
 func takeControl() {
 	began = nanotime()
 	// A process that a test has started may be waiting for that test.
-	isFirstProcess := atomic.AddInt32(&shared.Processes, 1) == 1
+	earlierProcesses = atomic.AddInt32(&shared.Processes, 1) - 1
+	isFirstProcess := earlierProcesses == 0
 	if shared.SkipsIdle != 0 && isFirstProcess {
 		skipsIdle = true
 		patched.skipIdle(&shared.Skipped)

@@ -37,6 +37,8 @@ func (h *Hold) hold(site int32) {
 	if isTimeless() {
 		const mostRealTime = 200_000_000 // for a process that is never idle
 		patched.freezeClock(mostRealTime)
+	} else if shared.Timeless != 0 {
+		atomic.AddInt32(&shared.HeldWithTime, 1)
 	}
 	if h.Until < 0 {
 		pause(h.Cap)

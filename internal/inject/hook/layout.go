@@ -75,6 +75,7 @@ const (
 	Draw    // of a random number
 
 	SetVariable // of the environment
+	MoveFile    // from the path that is named
 	ChangeDir
 	Listen
 	StartProcess
@@ -105,7 +106,9 @@ type Header struct {
 	ClockReachedAfter                           int64
 	Points, HoldCount, ChoiceCount, TargetCount int32
 	Processes, SiteCount                        int32
-	EventCount, StackCount                      int32
+	// HeldWithTime counts the holds of a Timeless run in which the clock could not be stopped.
+	HeldWithTime, _        int32
+	EventCount, StackCount int32
 	// The wall clock reaches its stop at this hit. With a ClockPoint of -1, it does
 	// so when the tests begin.
 	ClockPoint, ClockHit                  int32
@@ -137,7 +140,8 @@ type Hold struct {
 	// StopsOvertaker keeps the goroutine that reaches Until there until this one has gone on.
 	StopsOvertaker int32
 	// SiblingsWait lets other parallel tests go on only once this hold has begun.
-	SiblingsWait int64
+	SiblingsWait int32
+	_            int32
 	// Released is set by a wait that Until has ended.
 	Released int32
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 )
@@ -24,9 +23,10 @@ const (
 
 // The first words of the lines of StateFile, whose fields are parted by tabs.
 const (
-	WatchFor = "for"    // the test that fails
-	Undo     = "undo"   // a kind and a name: put it back before that test
-	Locate   = "locate" // a variable, and the points that assign to it by name
+	WatchFor = "for"     // the test that fails
+	Undo     = "undo"    // a kind and a name: put it back before that test
+	Private  = "private" // a folder in which files may be put back
+	Locate   = "locate"  // a variable, and the points that assign to it by name
 )
 
 // thing is a piece of state that tests share.
@@ -49,6 +49,9 @@ type watcher struct {
 	located  []*locator
 	things   map[string]*thing
 	startDir string
+	private  []string
+	// hasMovedIn is set once a test has moved something from elsewhere, which an undo could destroy.
+	hasMovedIn bool
 
 	hasTestRun, isInTest bool
 	changed              []*thing
@@ -76,6 +79,8 @@ func newWatcher() *watcher {
 			w.test = fields[1]
 		case Undo:
 			w.undone[fields[1]+fields[2]] = true
+		case Private:
+			w.private = append(w.private, fields[1])
 		case Locate:
 			w.located = append(w.located, &locator{name: fields[1], assignments: fields[2:], assigned: -1})
 		}
@@ -92,9 +97,11 @@ func (w *watcher) operation(g *goroutine, kind Kind, name string) {
 	switch {
 	case kind == TestBegan:
 		w.testBegins(strings.Clone(name))
+	case kind == MoveFile:
+		w.hasMovedIn = w.hasMovedIn || !w.isPrivate(name)
 	case w.startDir == "": // TestMain is still setting up
 	case kind == WriteFile && name != "":
-		w.touch(g, File, w.nameOfFile(name), func(t *thing) { saveFile(t, name) })
+		w.touch(g, File, w.nameOfFile(name), func(t *thing) { w.saveFile(t, name) })
 	case kind == SetVariable:
 		w.touch(g, Environment, name, saveVariable)
 	case kind == ChangeDir:
@@ -179,8 +186,17 @@ func (w *watcher) nameOfFile(path string) string {
 	return absolute
 }
 
-// saveFile offers no undo for a file that a test has named by an absolute path elsewhere.
-func saveFile(t *thing, path string) {
+// isPrivate reports whether a path leads, through any links, into a folder of the run's own.
+func (w *watcher) isPrivate(path string) bool {
+	path, _ = filepath.Abs(path)
+	folder, err := filepath.EvalSymlinks(filepath.Dir(path))
+	return err == nil && slices.ContainsFunc(w.private, func(private string) bool {
+		private, err := filepath.EvalSymlinks(private)
+		return err == nil && strings.HasPrefix(folder+"/", private+"/")
+	})
+}
+
+func (w *watcher) saveFile(t *thing, path string) {
 	path, _ = filepath.Abs(path)
 	read := func() (content []byte, mode os.FileMode, exists bool) {
 		info, err := os.Lstat(path)
@@ -197,12 +213,14 @@ func saveFile(t *thing, path string) {
 		now, modeNow, exists := read()
 		return exists != existed || modeNow != mode || !bytes.Equal(now, content)
 	}
-	switch {
-	case filepath.IsAbs(t.name):
-	case !existed:
-		t.undo = func() { _ = os.RemoveAll(path) }
-	case content != nil:
-		t.undo = func() { _ = os.WriteFile(path, content, mode) }
+	t.undo = func() {
+		if w.hasMovedIn || !w.isPrivate(path) || existed && content == nil {
+			return
+		}
+		_ = os.RemoveAll(path) // it may have become a link
+		if existed {
+			_ = os.WriteFile(path, content, mode)
+		}
 	}
 }
 
@@ -213,7 +231,8 @@ func saveVariable(t *thing) {
 		return now != value || isSet != wasSet
 	}
 	t.undo = func() {
-		if _ = os.Unsetenv(t.name); wasSet {
+		_ = os.Unsetenv(t.name)
+		if wasSet {
 			_ = os.Setenv(t.name, value)
 		}
 	}
@@ -225,48 +244,4 @@ func (w *watcher) saveDirectory(t *thing) {
 		return now != w.startDir
 	}
 	t.undo = func() { _ = os.Chdir(w.startDir) }
-}
-
-// locator compares one variable at every point, to find the statement that changes it.
-type locator struct {
-	name        string
-	assignments []string
-	snapshot    *snapshot
-	// previous is the last point. assigned is the last of the assignments, which
-	// takes effect only after the points of any function that it calls.
-	previous, assigned int32
-}
-
-func (w *watcher) reach(g *goroutine, point int32) {
-	if w.located == nil || g.isInOperation != 0 {
-		return
-	}
-	g.isInOperation = 1
-	w.mu.Lock()
-	w.locate(point)
-	w.mu.Unlock()
-	g.isInOperation = 0
-}
-
-func (w *watcher) locate(point int32) {
-	for _, l := range w.located {
-		t := w.things[Variable+l.name]
-		if t == nil {
-			continue
-		}
-		if l.snapshot != nil && l.snapshot.hasChanged() {
-			t.changedAt = l.previous
-			if l.assigned >= 0 {
-				t.changedAt = l.assigned
-			}
-			l.snapshot, l.assigned = nil, -1
-		}
-		if l.snapshot == nil {
-			l.snapshot = takeSnapshot(variables[l.name])
-		}
-		l.previous = point
-		if slices.Contains(l.assignments, strconv.Itoa(int(point))) {
-			l.assigned = point
-		}
-	}
 }

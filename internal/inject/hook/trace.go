@@ -46,7 +46,12 @@ func recordAfresh() {
 
 //go:norace
 func newEvent(object, detail int64) *Event {
-	index := atomic.AddInt32(&shared.EventCount, 1) - 1
+	var index int32
+	if patched != nil {
+		index = patched.increment(&shared.EventCount) - 1
+	} else {
+		index = atomic.AddInt32(&shared.EventCount, 1) - 1
+	}
 	if index >= MaxEvents {
 		return nil
 	}

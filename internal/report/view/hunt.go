@@ -79,7 +79,7 @@ func findingFacts(f *diagnose.Finding, r *search.Result, goFlags []string) []ren
 		list.add("needs", describeNeed(need))
 	}
 	for _, change := range f.Changes {
-		list.add("change", describeChange(change))
+		list.add("shared", describeChange(change))
 	}
 	for i, step := range f.Story {
 		list.add(fmt.Sprint("step ", i+1), strings.TrimSpace(step.Goroutine+" "+step.What+" "+step.Where))
@@ -114,14 +114,14 @@ func describeNeed(need diagnose.Need) string {
 }
 
 func describeChange(change diagnose.Change) string {
-	text := change.Kind + " " + change.Name
+	text := change.Name
 	if change.Where != "" {
-		text += ", changed at " + change.Where
+		text += " (" + change.Where + ")"
 	}
 	if change.IsUndone {
-		return text + "; undoing the change made the test pass"
+		return text + ": putting it back as it was turns the result round"
 	}
-	return text + "; the failing test was only seen to use it"
+	return text + ": the failing test uses it too, and it could not be put back to check"
 }
 
 func describeMargin(f *diagnose.Finding) string {
@@ -138,16 +138,23 @@ func describeMargin(f *diagnose.Finding) string {
 }
 
 func describeRisk(f *diagnose.Finding, r *search.Result) string {
+	var takes []string
 	switch {
 	case f.Risk == diagnose.Seen:
-		return "seen: it has failed with no goroutine held up"
-	case f.Risk == diagnose.Likely:
-		return fmt.Sprintf("likely: it takes a delay of less than %v", r.RemoteFrom)
-	case r.IsUrgent(f):
-		return fmt.Sprintf("remote: it takes a delay of %v or more", r.RemoteFrom)
-	default:
-		return fmt.Sprintf("remote: it takes a delay of %v or more, so it does not change the exit status", r.RemoteFrom)
+		return "seen: it fails with nothing forced that CI does not vary"
+	case f.ToSave.Stalls != nil && (f.Risk == diagnose.Likely || f.Margin > 0 && f.Margin < r.RemoteFrom):
+		takes = append(takes, fmt.Sprintf("a delay of less than %v", r.RemoteFrom))
+	case f.ToSave.Stalls != nil:
+		takes = append(takes, fmt.Sprintf("a delay of %v or more", r.RemoteFrom))
 	}
+	if f.Outcomes > 0 {
+		takes = append(takes, "chance going one way "+render.Count(f.Outcomes, "time"))
+	}
+	text := fmt.Sprintf("%s: it takes %s", f.Risk, strings.Join(takes, " and "))
+	if !r.IsUrgent(f) {
+		text += ", so it does not change the exit status"
+	}
+	return text
 }
 
 func otherTests(f *diagnose.Finding) (lines []string) {
