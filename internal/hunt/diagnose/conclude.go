@@ -75,6 +75,12 @@ func (x *experiment) confirmExplanation(e explanation) (_ Evidence, _ logLines, 
 	}
 	evidence.Control = x.controlFor(e, evidence.Plan)
 	lines := x.confirm(&evidence, e.plan, e.rate)
+	// What an order leaves behind is no matter of chance, so another run may have got in the way.
+	isBlurred := evidence.With.Passes()+evidence.Without.Failures > 0
+	if isBlurred && e.plan.IsUndisturbed() && e.rank != byItself && x.costOf(e.plan.OnRealClock()) < 50*time.Millisecond {
+		evidence.With, evidence.Without = trial.Count{}, trial.Count{}
+		x.exclusively(func() { lines = x.confirm(&evidence, e.plan, e.rate) })
+	}
 	switch {
 	case x.failure.Kind == trial.Race:
 		isConfirmed = true

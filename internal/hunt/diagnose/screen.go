@@ -22,6 +22,10 @@ func Screen(ctx context.Context, o Options, s FailedRun) (isOurDoing bool, notes
 // and with the user's temporary folder. If the failure does not come then, it
 // looks for the change of ours that brings it, and reports whether there is one.
 func (x *experiment) screen(seen trial.Plan) (isOurDoing bool) {
+	if seen.SkipIdle && seen.Holds == nil && !x.seenOnRealClock && x.failsOnlyWhenSkipping(seen) {
+		x.blame(pool.NeedsRealClock, seen)
+		return true
+	}
 	plain := seen.With(func(p *trial.Plan) {
 		p.Home, p.SharedTemp, p.SkipIdle = true, p.Holds == nil, p.SkipIdle && p.Holds != nil
 	})
@@ -44,6 +48,17 @@ func (x *experiment) screen(seen trial.Plan) (isOurDoing bool) {
 	return quirk != 0
 }
 
+// failsOnlyWhenSkipping needs no exclusive section, so its slow runs go side by side.
+func (x *experiment) failsOnlyWhenSkipping(plan trial.Plan) bool {
+	const runs = 6
+	skipping, _ := x.sample(plan, runs, nil)
+	if skipping.Passes() > 1 {
+		return false
+	}
+	onRealClock, _ := x.sample(plan.OnRealClock(), runs, nil)
+	return x.err == nil && onRealClock.Failures == 0
+}
+
 // quirkBehind makes our changes one at a time.
 func (x *experiment) quirkBehind(seen, plain trial.Plan) pool.Quirk {
 	const rarely, mostly = 0.05, 0.8
@@ -55,12 +70,11 @@ func (x *experiment) quirkBehind(seen, plain trial.Plan) pool.Quirk {
 		{pool.NeedsSharedTemp, func(p *trial.Plan) { p.SharedTemp = false }},
 		{pool.NeedsWholeTest, func(p *trial.Plan) { p.Tests = seen.Tests }},
 		{pool.NeedsPlainBuild, func(p *trial.Plan) { p.Instrumented = seen.Instrumented }},
-		{pool.NeedsRealClock, func(p *trial.Plan) { p.SkipIdle = seen.SkipIdle }},
 		{pool.NeedsHome, func(p *trial.Plan) { p.Home = false }},
 	} {
 		before := changed
 		changed = changed.With(change.apply)
-		isNew := changed.Key() != before.Key() || changed.Home != before.Home || changed.SharedTemp != before.SharedTemp || changed.SkipIdle != before.SkipIdle
+		isNew := changed.Key() != before.Key() || changed.Home != before.Home || changed.SharedTemp != before.SharedTemp
 		if !isNew || !x.try(changed).failed || !likelier(rarely, mostly, x.fails(changed)) {
 			continue
 		}
@@ -175,7 +189,7 @@ func (c *Case) blame(quirk pool.Quirk, seen trial.Plan) {
 
 func (c *Case) isBlamedOnQuirk(s FailedRun) bool {
 	has := func(quirk pool.Quirk) bool { return c.blamed&quirk != 0 }
-	return has(pool.NeedsHome) && (!s.Plan.Home || s.Overlapped && s.Plan.Holds == nil) ||
+	return has(pool.NeedsHome) && (!s.Plan.Home || s.Overlapped && s.Plan.Holds == nil && len(s.Plan.Tests) == 1) ||
 		has(pool.NeedsSharedTemp) && !s.Plan.SharedTemp ||
 		has(pool.NeedsPlainBuild) && s.Plan.Instrumented ||
 		has(pool.NeedsWholeTest) && len(s.Plan.Tests) == 1 && s.Plan.Tests[0] != s.Test ||

@@ -65,6 +65,10 @@ func (c *Case) sortWeakPlans() {
 func (x *experiment) concludeFromWeakPlans() (_ Evidence, _ logLines, isFinding bool) {
 	x.sortWeakPlans()
 	plan, alone := x.weakPlans[0].plan, trial.Alone(x.failure.Test)
+	// What was added to it has not explained it, so the recipe does better without.
+	if i := slices.IndexFunc(x.weakPlans, func(l weakPlan) bool { return changesIn(l.plan) <= 1 }); i >= 0 && changesIn(plan) > 2 {
+		plan = x.weakPlans[i].plan
+	}
 	if x.natural.Failures > 0 {
 		plan = alone
 	}

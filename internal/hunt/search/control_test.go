@@ -95,7 +95,7 @@ func TestWhatOnlyOurControlBringsAboutIsNoFinding(t *testing.T) {
 	} {
 		simulate(t, name, func(t *testing.T) {
 			r := mustSearch(t, options(10*time.Second), sim.New(subject(c.body)).Pool())
-			testkit.Equal(t, r.Count(Searched), 1)
+			testkit.Equal(t, r.Tests[0].Reason, "")
 			testkit.Equal(t, summaries(r), nil)
 			testkit.Contains(t, strings.Join(r.Notes, "\n"), c.note)
 		})

@@ -45,13 +45,11 @@ func withoutTwins(findings []*diagnose.Finding) (kept []*diagnose.Finding) {
 var risks = []diagnose.Risk{diagnose.Seen, diagnose.Likely, diagnose.Remote}
 
 // compareLikelihood goes by risk, then by rate, then by margin. What needs -count
-// comes last in its class, since few jobs repeat a test in one process.
+// comes late in its class, since few jobs repeat a test in one process, and what has no
+// cause comes last.
 func compareLikelihood(a, b *diagnose.Finding) int {
 	lateness := func(f *diagnose.Finding) int {
-		if f.Cause == diagnose.Repeat {
-			return 1
-		}
-		return 0
+		return slices.Index([]diagnose.Cause{diagnose.Repeat, diagnose.Unknown}, f.Cause)
 	}
 	return cmp.Or(
 		slices.Index(risks, a.Risk)-slices.Index(risks, b.Risk),

@@ -106,7 +106,7 @@ func (v *survey) startAgain(t *test) {
 		}
 	}
 	v.untraced = slices.DeleteFunc(v.untraced, func(other *test) bool { return other == t })
-	t.hasLanes[EachTest], t.hasLanes[EachBatch], t.undisturbed = false, false, trial.Count{}
+	t.hasLanes, t.undisturbed = [len(t.hasLanes)]bool{}, trial.Count{}
 	v.s.cases.forgetPlans(t)
 	v.time(t)
 }

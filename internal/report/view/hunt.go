@@ -142,9 +142,10 @@ func describeRisk(f *diagnose.Finding, r *search.Result) string {
 	switch {
 	case f.Risk == diagnose.Seen:
 		return "seen: it fails with nothing forced that CI does not vary"
-	case f.ToSave.Stalls != nil && (f.Risk == diagnose.Likely || f.Margin > 0 && f.Margin < r.RemoteFrom):
+	case f.ToSave.Stalls == nil && f.Outcomes > 0:
+	case f.Risk == diagnose.Likely || f.Margin > 0 && f.Margin < r.RemoteFrom:
 		takes = append(takes, fmt.Sprintf("a delay of less than %v", r.RemoteFrom))
-	case f.ToSave.Stalls != nil:
+	default:
 		takes = append(takes, fmt.Sprintf("a delay of %v or more", r.RemoteFrom))
 	}
 	if f.Outcomes > 0 {

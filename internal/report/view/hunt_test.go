@@ -36,9 +36,10 @@ func TestHuntOnATerminal(t *testing.T) {
 	testkit.Contains(t, text, "  step 3   the test's goroutine fails\n", `
   needs    test: TestWrite runs first (inbox/pool_test.go:14)
   needs    race
-  change   variable inUse, changed at inbox/pool_test.go:15; undoing the change
-           made the test pass
-  change   environment POOL_SIZE; the failing test was only seen to use it
+  shared   inUse (inbox/pool_test.go:15): putting it back as it was turns the
+           result round
+  shared   POOL_SIZE: the failing test uses it too, and it could not be put back
+           to check
 `)
 	for line := range strings.SplitSeq(text, "\n") {
 		if twwidth.Width(line) > 80 {
