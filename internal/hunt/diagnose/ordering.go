@@ -18,9 +18,6 @@ func (x *experiment) findOrdering(e explanation, evidence *Evidence) {
 		return
 	}
 	limit := trial.TwoFigures(min(max(x.MaxStall, 3*e.margin), trial.LongestStall))
-	if roomy := withLimit(e.plan, limit); roomy.Key() != e.plan.Key() && x.failsOnRelease(roomy) {
-		evidence.Plan = roomy
-	}
 	for i, hold := range e.plan.Holds {
 		overtaking := x.overtakings(e.plan, evidence.Failing.Trace, hold)
 		if hold.Until != inject.NoPoint || len(overtaking) == 0 || e.rate < reliable {
@@ -40,7 +37,7 @@ func (x *experiment) findOrdering(e explanation, evidence *Evidence) {
 			}
 		}
 	}
-	if steadied := x.steadied(evidence.Plan); steadied.Key() != evidence.Plan.Key() && x.failsOnRelease(steadied) {
+	if steadied := withLimit(x.steadied(evidence.Plan), limit); steadied.Key() != evidence.Plan.Key() && x.failsOnRelease(steadied) {
 		evidence.Plan = steadied
 	}
 }
@@ -130,14 +127,20 @@ func (x *experiment) failsOnRelease(plan trial.Plan) bool {
 	return !x.isHurried(plan) && !slices.ContainsFunc(x.tryAll(slices.Repeat([]trial.Plan{plan}, 4)), isInVain)
 }
 
-// steadied also stalls the failing test at the line that a goroutine of an earlier test
-// waits for. On a busy machine that goroutine would often come too late.
+// steadied gives the goroutine of the first hold a wide window to go on in. On a busy
+// machine it would often come too late.
 func (x *experiment) steadied(plan trial.Plan) trial.Plan {
-	leftover := plan.Holds[0]
-	if !plan.HoldsInCompany() || len(plan.Holds) > 1 || leftover.Until == inject.NoPoint || leftover.Test == x.failure.Test {
-		return plan
-	}
-	window := inject.Stall(leftover.Until, 1, 1, x.RemoteFrom/2)
-	window.Test = x.failure.Test
-	return plan.With(func(p *trial.Plan) { p.Holds = append(p.Holds, window) })
+	first, wide := plan.Holds[0], x.RemoteFrom/2
+	isLeftover := plan.HoldsInCompany() && first.Test != x.failure.Test
+	return plan.With(func(p *trial.Plan) {
+		switch {
+		case first.Until == inject.NoPoint:
+		case len(p.Holds) == 2 && p.Holds[1].Point == first.Until:
+			p.Holds[1].For = max(p.Holds[1].For, wide)
+		case len(p.Holds) == 1 && isLeftover:
+			window := inject.Stall(first.Until, 1, 1, wide)
+			window.Test = x.failure.Test
+			p.Holds = append(p.Holds, window)
+		}
+	})
 }

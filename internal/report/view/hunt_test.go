@@ -54,7 +54,7 @@ func TestHuntPageLeadsToEachFinding(t *testing.T) {
 	testkit.Contains(t, page,
 		"<section id=\"s2\">\n<h2>1.\u00a0TestDeliver: interleaving", "<section id=\"s3\">\n<h2>2.\u00a0TestVictim: order",
 		"<dt>found</dt><dd>TestDeliver, TestVictim", "TestEmpty", "TestWindows", "TestSlow", "only beside another copy", "injected delays",
-		"<dt>caller", "<dt>needs", "<dt>change", "<dt>step 3", "got 0 messages, want 1", "closing the inbox",
+		"<dt>caller", "<dt>needs", "<dt>shared", "<dt>step 3", "got 0 messages, want 1", "closing the inbox",
 		"7 moments left out", "released after 1.200 ms", "default-src 'none'")
 	testkit.Equal(t, captures(page, `<li class="c\d (\w+)"`), []string{"held", "decisive", "released", "failed"})
 	testkit.Equal(t, captures(page, `<em>(.*?)</em>`), []string{"held in the failing run", "★ decisive in the failing run"})
