@@ -31,7 +31,7 @@ test: ## run the tests
 
 toolchains: ## test what depends on Go's internals, under both releases
 	set -e; for builder in $(TOOLCHAINS); do \
-	  GOTOOLCHAIN=$$builder go test -count=1 ./internal/inject ./internal/gotest; \
+	  GOTOOLCHAIN=$$builder go test -count=1 ./internal/inject/... ./internal/gotest; \
 	  for user in $(TOOLCHAINS); do \
 	    GOTOOLCHAIN=$$builder USER_GOTOOLCHAIN=$$user go test -count=1 -timeout 30m ./cmd/flakelab -run GoInternals; \
 	  done; \

@@ -246,7 +246,12 @@ func TestGoInternals(t *testing.T) {
 		f := p.finding(p.find("./attr", "--run", "TestA", "--match", "message of A"), "a_test.go:14: the message of A")
 		testkit.Equal(p, f.Where, filepath.FromSlash("attr/a_test.go:14"))
 	})
-	scenario("export data", flaky, func(p *project) {
+	scenario("select and clock", flaky, func(p *project) {
+		r := p.find("./selectcoin", "./minute")
+		testkit.Equal(p, p.finding(r, "ignored the cancelled").Cause, diagnose.Random)
+		testkit.Equal(p, p.finding(r, "no alarm").Needs[0].Kind, "clock")
+	})
+	scenario("map orders", flaky, func(p *project) {
 		f := p.finding(p.find("./keys"), "got b,a")
 		testkit.Equal(p, f.Cause, diagnose.Random)
 		testkit.Equal(p, f.Source, "for k := range m {")

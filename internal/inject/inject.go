@@ -90,7 +90,10 @@ func (o *Overlay) Build(ctx context.Context, tool gotest.Tool, p gotest.Package,
 		return nil, err
 	}
 	if o.patch == nil {
-		o.patch, o.sites = o.newRuntimePatch(tool), &Sites{GOROOT: tool.Root(), Modules: tool.ModuleCache()}
+		o.patch = o.newRuntimePatch(tool)
+	}
+	if o.sites == nil {
+		o.sites = &Sites{GOROOT: tool.Root(), Modules: tool.ModuleCache()}
 	}
 	for {
 		binary, err := o.build(ctx, tool, p, dir)

@@ -20,6 +20,12 @@ func TestMain(m *testing.M) {
 
 func build(t *testing.T, dir string, args ...string) *Program {
 	t.Helper()
+	return buildWith(t, nil, dir, args...)
+}
+
+// buildWith works out the patch of the runtime itself unless it is given one.
+func buildWith(t *testing.T, patch *runtimePatch, dir string, args ...string) *Program {
+	t.Helper()
 	t.Setenv("GOFLAGS", "")
 	flags, err := gotest.ParseFlags(args)
 	testkit.Must(t, err)
@@ -29,6 +35,7 @@ func build(t *testing.T, dir string, args ...string) *Program {
 	testkit.Must(t, err)
 	overlay, err := NewOverlay(t.TempDir(), packages[0].Module, func(path string) string { return path })
 	testkit.Must(t, err)
+	overlay.patch = patch
 	program, err := overlay.Build(t.Context(), tool, packages[0], t.TempDir())
 	testkit.Must(t, err)
 	return program
@@ -146,7 +153,20 @@ func TestRace(t *testing.T) {
 }
 
 func TestAHoldEndsWhenAnotherGoroutineHasPassed(t *testing.T) {
-	p := build(t, testkit.Tree(t, `
+	t.Run("patched", func(t *testing.T) { holdEndsWhenOvertaken(t, nil) })
+	t.Run("with a patch that does not compile", func(t *testing.T) {
+		tool, err := gotest.NewTool(t.Context(), ".", gotest.Flags{})
+		testkit.Must(t, err)
+		broken := &runtimePatch{link: filepath.Join(t.TempDir(), "goroot")}
+		testkit.Must(t, os.Symlink(tool.Root(), broken.link))
+		file := filepath.Join(testkit.Tree(t, "-- a.go --\npackage testing\nvar _ = gone\n"), "a.go")
+		broken.replace = map[string]string{filepath.Join(broken.link, "src", "testing", "flakelab.go"): file}
+		testkit.Contains(t, holdEndsWhenOvertaken(t, broken).Lacks, "does not compile")
+	})
+}
+
+func holdEndsWhenOvertaken(t *testing.T, patch *runtimePatch) *Program {
+	p := buildWith(t, patch, testkit.Tree(t, `
 -- go.mod --
 module m
 go 1.26
@@ -176,6 +196,7 @@ func TestOvertaken(t *testing.T) {
 		testkit.Contains(t, readings.Trace.StartedAt[readings.Trace.Events[began].Goroutine], "m_test.go:6")
 		return readings.Released
 	})
+	return p
 }
 
 func pointsOf(t *testing.T, name, source string) Points {

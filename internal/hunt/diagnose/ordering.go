@@ -123,7 +123,7 @@ func (x *experiment) failsOnRelease(plan trial.Plan) bool {
 	if x.Pool.CostOf(x.undisturbed(plan).OnRealClock()).Wall < quick && !x.hang.isSlow() {
 		plan = plan.OnRealClock()
 	}
-	isInVain := func(r result) bool { return !r.failed || !r.Released && r.Elapsed() >= plan.LongestHold() }
+	isInVain := func(r result) bool { return !r.failed || !r.Released }
 	return !x.isHurried(plan) && !slices.ContainsFunc(x.tryAll(slices.Repeat([]trial.Plan{plan}, 4)), isInVain)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/bits"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -184,9 +185,7 @@ func (e Evidence) story(p plot) (steps []Step) {
 		step := Step{Goroutine: names[t.Goroutine], What: t.what}
 		if t.Point != inject.NoPoint {
 			step.Where = e.Points.At(t.Point).Where()
-			if under := e.lineAbove(t.Event); under != inject.NoPoint {
-				step.Goroutine += ", under " + e.Points.At(under).Where() + ","
-			}
+			step.Goroutine += e.surroundingsOf(t.Event)
 		}
 		steps = append(steps, step)
 	}
@@ -198,6 +197,21 @@ func (e Evidence) story(p plot) (steps []Step) {
 
 var failingWords = map[trial.Kind]string{
 	trial.Assertion: "fails at", trial.Crash: "crashes at", trial.Hang: "waits for ever at", trial.Race: "races at",
+}
+
+// surroundingsOf says how a goroutine came to a line: ", in os.WriteFile under a.go:9,".
+func (e Evidence) surroundingsOf(event inject.Event) string {
+	var words []string
+	if point := e.Points.At(event.Point); point.Library != "" {
+		words = append(words, "in "+path.Base(point.Function))
+	}
+	if above := e.lineAbove(event); above != inject.NoPoint {
+		words = append(words, "under "+e.where(above))
+	}
+	if words == nil {
+		return ""
+	}
+	return ", " + strings.Join(words, " ") + ","
 }
 
 // lineAbove returns the user's line that led to an event outside the tests, if there is one.

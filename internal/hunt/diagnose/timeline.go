@@ -72,7 +72,7 @@ func (e Evidence) timelines(p plot) (passing, failing Timeline) {
 // timeline has the marked turns, and the events that are nearest to them or, without
 // any, to some points.
 func (e Evidence) timeline(trace inject.Trace, marked []turn, points map[int]bool) (t Timeline) {
-	turns := slices.DeleteFunc(slices.Clone(marked), func(t turn) bool { return t.Point == inject.NoPoint && t.Under == inject.NoPoint })
+	turns := slices.DeleteFunc(slices.Clone(marked), func(t turn) bool { return t.Point == inject.NoPoint && t.Caller == inject.NoPoint })
 	for _, event := range trace.Events {
 		isShown := event.Kind == inject.Reached && event.Goroutine != mainGoroutine && (points[event.Point] || !inject.IsSite(event.Point))
 		if isShown && !slices.ContainsFunc(marked, func(t turn) bool { return t.Event == event }) {
@@ -98,7 +98,7 @@ func (e Evidence) timeline(trace inject.Trace, marked []turn, points map[int]boo
 			m.Note = strings.TrimRight(strings.TrimSuffix(turn.what, " at"), ",")
 		}
 		if turn.Point == inject.NoPoint {
-			turn.Point = turn.Under
+			turn.Point = turn.Caller
 		}
 		point := e.Points.At(turn.Point)
 		m.At, m.Where, m.Source = lineOf(point), point.Where(), point.Statement

@@ -14,7 +14,7 @@ type Choices struct{}
 
 // Profile names the strategy.
 func (Choices) Profile() Profile {
-	return Profile{Name: "chosen cases, orders and seeds", Scope: EachTest, Share: 3}
+	return Profile{Name: "choices in place of chance", Scope: EachTest, Share: 3}
 }
 
 // First tries a few values alone. It also stalls before each select, which lets its

@@ -60,8 +60,16 @@ func (h *Hold) hold(site int32) {
 //go:norace
 func (h *Hold) isWaiting() bool { return atomic.LoadInt32(&h.Began) > atomic.LoadInt32(&h.Ended) }
 
+// overtake is called by the goroutine that reaches Until during the hold.
+//
 //go:norace
-func (h *Hold) stopOvertaker() {
+func (h *Hold) overtake() {
+	if h.holdAtUntil() == nil {
+		h.Released = 1 // the process may end before the held goroutine notices
+	}
+	if h.StopsOvertaker == 0 {
+		return
+	}
 	for h.isWaiting() {
 		pause(shortestPoll)
 	}

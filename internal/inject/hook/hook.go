@@ -93,8 +93,8 @@ func reach(point, site int32) {
 	for i := range shared.HoldCount {
 		if h := &shared.Holds[i]; h.Point == point && h.applies(hit) {
 			h.hold(site)
-		} else if h.Until == point && h.StopsOvertaker != 0 && h.isWaiting() {
-			h.stopOvertaker()
+		} else if h.Until == point && h.isWaiting() {
+			h.overtake()
 		}
 	}
 	if point == shared.ClockPoint && hit == shared.ClockHit && patched != nil {
