@@ -2,7 +2,7 @@
 
 package hook
 
-// place is where an operation was made. Both numbers count from 1.
+// place is a point, and a site under it. Both count from 1, so that zero means none.
 type place struct{ point, site int32 }
 
 // usage is who has used a channel, a lock or the file system.

@@ -28,10 +28,10 @@ func (h *Hold) applies(hit int32) bool {
 }
 
 //go:norace
-func (h *Hold) hold(site int32) {
+func (h *Hold) hold(at place) {
 	if shared.Tracing != 0 {
 		recordAfresh()
-		record(HoldBegan, site, 0, 0)
+		record(HoldBegan, at, 0, 0)
 	}
 	atomic.AddInt32(&h.Began, 1)
 	if isTimeless() {
@@ -49,7 +49,7 @@ func (h *Hold) hold(site int32) {
 		}
 	}
 	if shared.Tracing != 0 {
-		record(HoldEnded, site, 0, 0)
+		record(HoldEnded, at, 0, 0)
 	}
 	atomic.AddInt32(&h.Ended, 1)
 	if isTimeless() && !isAnyHeld() {

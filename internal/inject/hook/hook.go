@@ -65,7 +65,7 @@ func At(point int) {
 //go:norace
 //go:noinline
 func reachStatement(point int32) {
-	g := current()
+	g, here := current(), place{point: point + 1}
 	if g.point == 0 && patched != nil {
 		marks[point] |= Begins
 	}
@@ -77,22 +77,22 @@ func reachStatement(point int32) {
 		watch.reach(g, point)
 	}
 	if modes[point]&Record != 0 && mayRecord(&recorded[point]) {
-		record(Reached, -1, 0, 0)
+		record(Reached, here, 0, 0)
 	}
-	reach(point, -1)
+	reach(point, here)
 }
 
 // reach counts a hit of a statement, or of a site in a library.
 //
 //go:norace
-func reach(point, site int32) {
+func reach(point int32, at place) {
 	hit := atomic.AddInt32(&hits[point], 1)
 	if hit >= MaxHits {
 		modes[point] = 0
 	}
 	for i := range shared.HoldCount {
 		if h := &shared.Holds[i]; h.Point == point && h.applies(hit) {
-			h.hold(site)
+			h.hold(at)
 		} else if h.Until == point && h.isWaiting() {
 			h.overtake()
 		}
@@ -102,7 +102,7 @@ func reach(point, site int32) {
 		patched.releaseClock()
 		if shared.Tracing != 0 {
 			recordAfresh()
-			record(ClockReached, site, 0, 0)
+			record(ClockReached, at, 0, 0)
 		}
 	}
 }

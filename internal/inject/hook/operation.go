@@ -60,7 +60,7 @@ func followTests(g *goroutine, kind Kind, name string) {
 		g.test, g.caller = Hash(name), 0
 	}
 	if (kind == TestBegan || kind == TestReturned) && shared.Tracing != 0 && name != "" && shared.EventCount < MaxEvents/2 {
-		record(kind, -1, int64(Hash(name)), 0)
+		record(kind, place{point: g.point}, int64(Hash(name)), 0)
 	}
 }
 
@@ -95,13 +95,13 @@ func atSite(g *goroutine, kind Kind, object uintptr, detail int64) (answer int64
 			object = uintptr(answer)
 		}
 		if mayRecord(&recordedAtSite[number][kind]) {
-			record(kind, number, int64(object), detail)
+			record(kind, place{g.point, g.site}, int64(object), detail)
 		}
 	}
 	if kind <= ReadFile {
 		atomic.AddInt32(&site.Hits, 1)
 		if site.Point >= 0 {
-			reach(site.Point, number)
+			reach(site.Point, place{g.point, g.site})
 		}
 	}
 	return answer

@@ -62,12 +62,12 @@ func newEvent(object, detail int64) *Event {
 }
 
 //go:norace
-func record(kind Kind, site int32, object, detail int64) {
+func record(kind Kind, at place, object, detail int64) {
 	event := newEvent(object, detail)
 	if event == nil {
 		return
 	}
-	event.Site, event.Goroutine = site, goroutineNumber(event)
+	event.Point, event.Site, event.Goroutine = at.point-1, at.site-1, goroutineNumber(event)
 	event.Kind = kind
 
 	if known := &dumped[event.Goroutine%int64(len(dumped))]; !*known {
