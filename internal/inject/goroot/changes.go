@@ -24,13 +24,14 @@ func optional(c change) change {
 	return c
 }
 
-// inRuntime and inLibrary spell the report of an operation on an object.
+// inRuntime spells the report of an operation on an object.
 func inRuntime(kind hook.Kind, object, detail string) string {
 	return fmt.Sprintf(`if FlakelabOn { flakelabAsk(%d, uintptr(unsafe.Pointer(%s)), %s, "") }`, kind, object, detail)
 }
 
-func inLibrary(kind hook.Kind, object string) string {
-	return fmt.Sprintf(`if flakelab_.FlakelabOn { flakelab_.FlakelabOperation(%d, %s) }`, kind, object)
+// inSync is inRuntime for package sync.
+func inSync(object string) string {
+	return fmt.Sprintf(`if flakelab_.FlakelabOn { flakelab_.FlakelabOperation(%d, %s) }`, hook.Sync, object)
 }
 
 // named spells the report of an operation on something that has a name.
@@ -59,10 +60,10 @@ func synchronisation() []change {
 		atStart("runtime/select.go", "selectgo", "if FlakelabOn { flakelabBeforeSelect(cas0, nsends+nrecvs) }"),
 		after("runtime/select.go", "lockorder = lockorder[:norder]", "if FlakelabOn { flakelabChooseCase(scases, pollorder, nsends) }"),
 		// RWMutex.Lock, Cond.Wait and Once.Do come to Mutex.Lock.
-		atStart("sync/mutex.go", "Mutex.Lock", inLibrary(hook.Sync, "m")),
-		atStart("sync/rwmutex.go", "RWMutex.RLock", inLibrary(hook.Sync, "rw")),
-		atStart("sync/waitgroup.go", "WaitGroup.Add", inLibrary(hook.Sync, "wg")),
-		atStart("sync/waitgroup.go", "WaitGroup.Wait", inLibrary(hook.Sync, "wg")),
+		atStart("sync/mutex.go", "Mutex.Lock", inSync("m")),
+		atStart("sync/rwmutex.go", "RWMutex.RLock", inSync("rw")),
+		atStart("sync/waitgroup.go", "WaitGroup.Add", inSync("wg")),
+		atStart("sync/waitgroup.go", "WaitGroup.Wait", inSync("wg")),
 	}
 }
 

@@ -11,9 +11,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"io/fs"
 	"path"
 	"strings"
@@ -92,7 +89,7 @@ func withImport(file, text string) string {
 // change puts code at the start of a function, or else replaces some text with it.
 type change struct {
 	file     string
-	function string // "Type.Method" for a method
+	function string // "Type.Method" for a method of a pointer
 	old      string
 	code     string
 	// isOptional is set if only one release has the place.
@@ -103,25 +100,17 @@ func (c change) apply(text string) (_ string, isFound bool) {
 	if c.function == "" {
 		return strings.ReplaceAll(text, c.old, c.code), strings.Contains(text, c.old)
 	}
-	// What is in a newer syntax than this build knows is skipped, and the rest is read.
-	positions := token.NewFileSet()
-	file, _ := parser.ParseFile(positions, c.file, text, parser.SkipObjectResolution|parser.AllErrors)
-	for _, decl := range file.Decls {
-		if fn, ok := decl.(*ast.FuncDecl); ok && fn.Body != nil && nameOf(fn) == c.function {
-			start := positions.Position(fn.Body.Lbrace).Offset + 1
-			return text[:start] + " " + c.code + ";" + text[start:], true
+	receiver, name, isMethod := strings.Cut(c.function, ".")
+	signature := "func " + c.function + "("
+	if isMethod {
+		signature = " *" + receiver + ") " + name + "("
+	}
+	offset := 0
+	for line := range strings.Lines(text) {
+		offset += len(line)
+		if strings.HasPrefix(line, "func ") && strings.Contains(line, signature) && strings.HasSuffix(line, " {\n") {
+			return text[:offset-1] + " " + c.code + text[offset-1:], true
 		}
 	}
 	return text, false
-}
-
-func nameOf(fn *ast.FuncDecl) string {
-	if fn.Recv.NumFields() == 0 {
-		return fn.Name.Name
-	}
-	receiver := fn.Recv.List[0].Type
-	if pointer, ok := receiver.(*ast.StarExpr); ok {
-		receiver = pointer.X
-	}
-	return fmt.Sprint(receiver) + "." + fn.Name.Name
 }
