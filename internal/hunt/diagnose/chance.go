@@ -293,7 +293,12 @@ func (x *experiment) narrowChoice(plan trial.Plan, everywhere inject.Choice, con
 		here, turned := everywhere, everywhere
 		here.Source, turned.Source, turned.Value = source, source, contrary
 		// The first choice that applies is made.
-		if x.isHurried(plan) || len(decisive) == mostDecisive || likelier(rate/9, rate, x.fails(with(turned, everywhere))) {
+		endsFailure := func() bool { return !likelier(rate/9, rate, x.fails(with(turned, everywhere))) }
+		if x.isHurried(plan) || len(decisive) == mostDecisive || !endsFailure() {
+			continue
+		}
+		// Among many sources, an innocent one can look decisive once by luck.
+		if !endsFailure() {
 			continue
 		}
 		decisive = append(decisive, here)
