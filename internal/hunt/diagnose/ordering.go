@@ -30,7 +30,11 @@ func (x *experiment) findOrdering(e explanation, evidence *Evidence) {
 			return waitingFor(event).With(func(p *trial.Plan) { p.Holds[i].StopsOvertaker = true })
 		})
 		last := len(overtaking) - 1
-		for _, candidate := range slices.Compact([]int{decisive, min(decisive+1, last), last}) {
+		// An earlier visit to a point can come late on a busy machine, and end the hold too soon.
+		firstVisit := decisive + max(0, slices.IndexFunc(overtaking[decisive:], func(e inject.Event) bool {
+			return !wasVisitedBefore(evidence.Failing.Trace, hold, e.Point)
+		}))
+		for _, candidate := range slices.Compact([]int{firstVisit, decisive, min(decisive+1, last), last}) {
 			if ordered := waitingFor(overtaking[candidate]); x.failsOnRelease(ordered) {
 				evidence.Plan, evidence.Overtakings = ordered, append(evidence.Overtakings, overtaking[decisive])
 				break

@@ -34,6 +34,15 @@ func spanOf(trace inject.Trace, hold inject.Hold) (s span, isHeld bool) {
 	return s, true
 }
 
+// wasVisitedBefore reports whether a goroutine that is not held reached a point before the hold began.
+func wasVisitedBefore(trace inject.Trace, hold inject.Hold, point int) bool {
+	s, _ := spanOf(trace, hold)
+	before := trace.Events[:slices.Index(trace.Events, s.began)]
+	return slices.ContainsFunc(before, func(e inject.Event) bool {
+		return e.Kind == inject.Reached && e.Point == point && e.Goroutine != s.began.Goroutine
+	})
+}
+
 // longestSilence returns the longest stretch of a hold in which no goroutine reached
 // a point, and the point at which the goroutine that ended it had waited, if any.
 func longestSilence(trace inject.Trace, s span) (silence time.Duration, waitedAt int) {
