@@ -2,11 +2,8 @@ package hunt
 
 import (
 	"context"
-	"slices"
-	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/delve"
-	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/recipe"
 	"github.com/flakelab/flakelab/internal/hunt/runner"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
@@ -15,12 +12,8 @@ import (
 	"github.com/flakelab/flakelab/loadgen"
 )
 
-const (
-	// checkRuns is how often the debug build is tried before the debugger starts.
-	checkRuns = 3
-	// patientHold is the limit of a hold that has to outlast stops at breakpoints.
-	patientHold = time.Hour
-)
+// checkRuns is how often the debug build is tried before the debugger starts.
+const checkRuns = 3
 
 // DebugOptions says how Delve is started.
 type DebugOptions struct {
@@ -68,11 +61,6 @@ func Debug(ctx context.Context, r recipe.Recipe, o DebugOptions) error {
 		return err
 	}
 	plan := staged.Plan()
-	if d.Checked.Failures > 0 {
-		if plan, err = withPatientHolds(ctx, p, staged); err != nil {
-			return err
-		}
-	}
 	d.Notes = debugNotes(plan)
 	for _, hold := range plan.Holds {
 		d.Held = append(d.Held, lineOf(*p.Points().At(hold.Point)))
@@ -91,41 +79,9 @@ func Debug(ctx context.Context, r recipe.Recipe, o DebugOptions) error {
 
 func lineOf(point inject.Point) trial.Line { return trial.Line{Path: point.Path, Number: point.Line} }
 
-func waitsForLine(hold inject.Hold) bool { return hold.Until != inject.NoPoint }
-
-// withPatientHolds lifts the limit of each hold that waits for a line, since the clock
-// goes on at a breakpoint. If the failure does not come that way, the limits stay.
-func withPatientHolds(ctx context.Context, p *pool.Pool, staged verify.Staged) (trial.Plan, error) {
-	plan := staged.Plan()
-	// In a recipe for a hang, a hold that never ends could pass for the failure.
-	if plan.Limit > 0 || !slices.ContainsFunc(plan.Holds, waitsForLine) {
-		return plan, nil
-	}
-	patient := plan.With(func(patient *trial.Plan) {
-		patient.Limit = 5*time.Second + 3*p.CostOf(plan).Wall
-		for i, hold := range patient.Holds {
-			if waitsForLine(hold) {
-				patient.Holds[i].For = patientHold
-			}
-		}
-	})
-	for range checkRuns {
-		o, err := p.Run(ctx, patient, pool.Search)
-		if _, isOwn := staged.Own(o); err != nil || !isOwn || o.TimedOut {
-			return plan, err
-		}
-	}
-	return patient, nil
-}
-
 func debugNotes(plan trial.Plan) (notes []string) {
-	isPatient := func(hold inject.Hold) bool { return hold.For == patientHold }
-	endsByClock := func(hold inject.Hold) bool { return !isPatient(hold) }
-	if slices.ContainsFunc(plan.Holds, isPatient) {
-		notes = append(notes, "Here a hold waits for its line for up to an hour, so that it outlasts your stops.")
-	}
-	if slices.ContainsFunc(plan.Holds, endsByClock) {
-		notes = append(notes, "A stall ends by the clock, which goes on while the test is stopped. A stop during it can make the test pass.")
+	if len(plan.Holds) > 0 {
+		notes = append(notes, "A hold or a stall outlasts your stops, but the test's own timers run on during them.")
 	}
 	if plan.Instrumented {
 		notes = append(notes, "Each statement starts with a delay point, which step enters. Leave it with stepout, or use next.")

@@ -71,6 +71,7 @@ func (p *Program) header(probes Probes, numbers numbering) hook.Header {
 		Points: int32(numbers.size()), HoldCount: int32(len(probes.Holds)),
 		ChoiceCount: int32(len(probes.Choices)), TargetCount: int32(len(numbers.sites)), ClockPoint: NoPoint,
 		Tracing: flag(probes.Trace), SkipsIdle: flag(probes.SkipIdle), Timeless: flag(probes.Timeless), Watches: flag(probes.State != nil),
+		Debugged: flag(probes.Debugged),
 	}
 	for i, h := range probes.Holds {
 		header.Holds[i] = hook.Hold{Point: numbers.of(h.Point), First: int32(h.First), Last: int32(h.Last), Until: numbers.of(h.Until), Cap: int64(h.For)}

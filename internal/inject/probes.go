@@ -29,6 +29,8 @@ type Probes struct {
 	// Timeless, with SkipIdle, stops the clock during each hold. The hold ends when
 	// every other goroutine waits, so it changes their order and nothing else.
 	Timeless bool
+	// Debugged keeps the time for which a debugger stops the process out of each hold's limit.
+	Debugged bool
 	State    *StateProbe
 }
 

@@ -55,6 +55,7 @@ func (w *Workspace) Debug(ctx context.Context, plan trial.Plan, debugger func(De
 		return err
 	}
 	if plan.Instrumented {
+		plan.Debugged = true
 		if err := program.Arm(armed, orderOf(plan), plan.Probes); err != nil {
 			return err
 		}

@@ -14,6 +14,8 @@ const (
 	afterRelease = 1_000_000
 	// headStart is what a held goroutine gets over an overtaker that was stopped.
 	headStart = 300_000
+	// debuggedPoll is the most that a stop in a debugger takes from a hold's limit.
+	debuggedPoll = 1_000_000
 )
 
 //go:norace
@@ -41,7 +43,7 @@ func (h *Hold) hold(at place) {
 		atomic.AddInt32(&shared.HeldWithTime, 1)
 	}
 	if h.Until < 0 {
-		pause(h.Cap)
+		h.stall()
 	} else if h.wait() {
 		h.Released = 1
 		if h.StopsOvertaker == 0 && h.holdAtUntil() == nil {
@@ -54,6 +56,17 @@ func (h *Hold) hold(at place) {
 	atomic.AddInt32(&h.Ended, 1)
 	if isTimeless() && !isAnyHeld() {
 		patched.freezeClock(0)
+	}
+}
+
+//go:norace
+func (h *Hold) stall() {
+	if shared.Debugged == 0 {
+		pause(h.Cap)
+		return
+	}
+	for left := h.Cap; left > 0; left -= debuggedPoll {
+		pause(min(left, debuggedPoll))
 	}
 }
 
@@ -107,8 +120,14 @@ func (h *Hold) wait() bool {
 		if h.StopsOvertaker != 0 {
 			poll = shortestPoll // or the other goroutines would get far meanwhile
 		}
+		if shared.Debugged != 0 {
+			poll = min(poll, debuggedPoll)
+		}
 		pause(poll)
-		waited = max(waited+poll, nanotime()-began) // the clock may be stopped
+		waited += poll
+		if shared.Debugged == 0 {
+			waited = max(waited, nanotime()-began) // the clock may be stopped
+		}
 	}
 	return true
 }

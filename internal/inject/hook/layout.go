@@ -107,7 +107,8 @@ type Header struct {
 	Points, HoldCount, ChoiceCount, TargetCount int32
 	Processes, SiteCount                        int32
 	// HeldWithTime counts the holds of a Timeless run in which the clock could not be stopped.
-	HeldWithTime, _        int32
+	HeldWithTime           int32
+	Debugged               int32
 	EventCount, StackCount int32
 	// The wall clock reaches its stop at this hit. With a ClockPoint of -1, it does
 	// so when the tests begin.
