@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -268,20 +269,26 @@ func (cs *cases) stepEnded(c *candidate, err error) {
 	if c.finding != nil && c.finding.FailsAlone {
 		cs.s.survey.close(c.finding.Failed)
 	}
-	// More search may bring the failed run that explains an unknown one.
-	isExplained, isUnexplained := false, false
-	for _, other := range cs.of[c.Test] {
-		if f := other.finding; f != nil && f.IsUrgent(cs.s.options.Match != nil) {
-			isExplained, isUnexplained = isExplained || f.Cause != diagnose.Unknown, isUnexplained || f.Cause == diagnose.Unknown
-		}
-	}
-	cs.s.survey.named[c.Test].isFound = isExplained && !isUnexplained
+	cs.s.survey.named[c.Test].isFound = cs.isExplained(c.Test)
 	isSought := func(t *test) bool { return !t.isFound && t.stage != skipped }
 	if slices.ContainsFunc(cs.s.survey.tests, isSought) {
 		cs.allFoundAt = time.Time{}
 	} else if cs.allFoundAt.IsZero() {
 		cs.allFoundAt = time.Now()
 	}
+}
+
+// isExplained reports whether a test has urgent findings, each with a cause. More search
+// may bring the failed run that explains an unknown one.
+func (cs *cases) isExplained(test string) bool {
+	// A hang and the time-out in which it ends are two candidates, but one failure.
+	hasCause := map[trial.Signature]bool{}
+	for _, c := range cs.of[test] {
+		if f := c.finding; f != nil && f.IsUrgent(cs.s.options.Match != nil) {
+			hasCause[f.Failed.Signature] = hasCause[f.Failed.Signature] || f.Cause != diagnose.Unknown
+		}
+	}
+	return len(hasCause) > 0 && !slices.Contains(slices.Collect(maps.Values(hasCause)), false)
 }
 
 func (c *candidate) hasWork() bool {
