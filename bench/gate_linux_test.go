@@ -1,12 +1,18 @@
 package bench
 
 import (
+	"archive/zip"
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"testing"
+	"time"
 
 	"github.com/flakelab/flakelab/internal/testkit"
 )
@@ -52,10 +58,70 @@ func BenchmarkGateGreen(b *testing.B) {
 	b.ReportMetric(ratio(b, suite(b, false), []string{"flakelab", "test", "./..."}, []string{"go", "test", "-count=1", "./..."}), "cost/go-test")
 }
 
+// BenchmarkGateWide has 200 packages whose tests cost nothing, so that any overhead shows.
+func BenchmarkGateWide(b *testing.B) {
+	archive := "-- go.mod --\nmodule suite\ngo 1.26\n"
+	for p := range 200 {
+		archive += fmt.Sprintf("-- p%d/a_test.go --\npackage p\nimport \"testing\"\n", p)
+		for t := range 20 {
+			archive += fmt.Sprintf("func Test%d(t *testing.T) {}\n", t)
+		}
+	}
+	b.ReportMetric(ratio(b, testkit.Tree(b, archive), []string{"flakelab", "test", "./..."}, []string{"go", "test", "-count=1", "./..."}), "cost/go-test")
+}
+
 func BenchmarkGateTenFlaky(b *testing.B) {
 	dir, gotestsum := suite(b, true), []string{"gotestsum", "--rerun-fails", "--packages", "./...", "--", "-count=1"}
 	b.ReportMetric(ratio(b, dir, []string{"flakelab", "test", "./..."}, gotestsum), "default/gotestsum")
 	b.ReportMetric(ratio(b, dir, []string{"flakelab", "test", "--allow-flaky", "./..."}, gotestsum), "allowed/gotestsum")
+}
+
+// ownPeakMB runs flakelab, and returns the most memory that it held itself. The usage
+// that the kernel gives for a process includes that of its children.
+func ownPeakMB(b *testing.B, dir string, args ...string) (peak float64) {
+	cmd := exec.Command("flakelab", args...)
+	cmd.Dir = dir
+	testkit.Must(b, cmd.Start())
+	highWater := regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
+	for ; ; time.Sleep(5 * time.Millisecond) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+		m := highWater.FindSubmatch(status)
+		if m == nil { // it has ended
+			break
+		}
+		kilobytes, _ := strconv.ParseFloat(string(m[1]), 64)
+		peak = kilobytes / 1024
+	}
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() > 1 {
+		b.Fatalf("%v: %v", args, cmd.ProcessState)
+	}
+	return peak
+}
+
+// BenchmarkGateNoisy has 500 MB printed by one failing test, and by 10,000 subtests.
+func BenchmarkGateNoisy(b *testing.B) {
+	dir := testkit.Tree(b, `
+-- go.mod --
+module noisy
+go 1.26
+-- a_test.go --
+package p
+import ("fmt"; "strings"; "testing")
+var fiftyKB = strings.Repeat(strings.Repeat("x", 499)+"\n", 100)
+func TestOne(t *testing.T) {
+	for range 10000 { fmt.Print(fiftyKB) }
+	t.Fail()
+}
+func TestPassing(t *testing.T) {
+	for range 10000 { t.Run("", func(t *testing.T) { fmt.Print(fiftyKB) }) }
+}
+func TestFailing(t *testing.T) {
+	for range 10000 { t.Run("", func(t *testing.T) { fmt.Print(fiftyKB); t.Fail() }) }
+}
+`)
+	for _, test := range []string{"One", "Passing", "Failing"} {
+		b.ReportMetric(ownPeakMB(b, dir, "test", "--attempts", "1", "--junit", "report.xml", "--run", "Test"+test), "MB-"+test)
+	}
 }
 
 // reports writes go test -json output for runs of a thousand tests.
@@ -79,7 +145,14 @@ func reports(b *testing.B, runs int) string {
 
 func BenchmarkHistory(b *testing.B) {
 	small := timed(b, reports(b, 100), "flakelab", "history", "--json", ".")
-	large := timed(b, reports(b, 1000), "flakelab", "history", "--json", ".")
+	million := reports(b, 1000)
+	large := timed(b, million, "flakelab", "history", "--json", ".")
 	b.ReportMetric(large.seconds/small.seconds, "time-x10/x1")
 	b.ReportMetric(large.peakMB(), "MB-for-a-million")
+
+	archive, err := os.Create(filepath.Join(b.TempDir(), "runs.zip"))
+	testkit.Must(b, err)
+	w := zip.NewWriter(archive)
+	testkit.Must(b, errors.Join(w.AddFS(os.DirFS(million)), w.Close(), archive.Close()))
+	b.ReportMetric(ownPeakMB(b, million, "history", "--json", archive.Name()), "MB-zipped")
 }

@@ -55,6 +55,8 @@ func TestContainerLimits(t *testing.T) {
 		"sys/fs/cgroup/cpu/cpu.cfs_period_us": file("100000\n"),
 	}
 	testkit.Equal(t, []float64{cpuQuota(v2), cpuQuota(v1), memoryLeft(v2)}, []float64{1.5, 0.5, 600})
+	v2["sys/fs/cgroup/pod/memory.stat"] = file("anon 50\nfile 350\nshmem 50\ninactive_file 200\nactive_file 100\n")
+	testkit.Equal(t, memoryLeft(v2), 900)
 	v1["sys/fs/cgroup/cpu/cpu.cfs_quota_us"] = file("-1\n")
 	testkit.Equal(t, cpuQuota(v1), math.Inf(1))
 }

@@ -63,11 +63,23 @@ func memoryLeft(root fs.FS) float64 {
 	for _, dir := range cgroupDirs(root, "memory") {
 		for _, n := range [][]float64{numbers(root, dir, "memory.max", "memory.current"), numbers(root, dir, "memory.limit_in_bytes", "memory.usage_in_bytes")} {
 			if len(n) == 2 {
-				left = min(left, max(0, n[0]-n[1]))
+				left = min(left, max(0, n[0]-max(0, n[1]-pageCache(root, dir))))
 			}
 		}
 	}
 	return left
+}
+
+// pageCache returns the part of a group's usage that the kernel gives back on demand.
+func pageCache(root fs.FS, dir string) float64 {
+	text, _ := fs.ReadFile(root, dir+"/memory.stat")
+	stat := map[string]float64{}
+	for line := range strings.Lines(string(text)) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		stat[name], _ = strconv.ParseFloat(value, 64)
+	}
+	// In version 1, only the totals include the groups below.
+	return max(stat["active_file"]+stat["inactive_file"], stat["total_active_file"]+stat["total_inactive_file"])
 }
 
 // cgroupDirs returns this process's control group and its ancestors, in both

@@ -103,11 +103,13 @@ func (t trial) run(work files) (run *gotest.Run, unbuilt string, err error) {
 		return nil, "", err
 	}
 	run = new(gotest.Run)
-	_, stderr, err := tool.Test(t.ctx, []string{"./" + t.Name}, func(e gotest.Event, _ []byte) {
+	takeEvent := func(e gotest.Event, _ []byte) {
 		if run.Add(e); e.Action == "build-output" {
 			unbuilt += e.Output
 		}
-	})
+	}
+	stderr := new(strings.Builder)
+	_, err = tool.Test(t.ctx, []string{"./" + t.Name}, tool.Flags, gotest.Listener{Event: takeEvent, Stderr: stderr})
 	if run.Close(run.Result == gotest.Fail); err == nil && run.Result == "" {
 		err = fmt.Errorf("go test: %s", stderr)
 	}

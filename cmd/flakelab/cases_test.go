@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flakelab/flakelab/internal/gate"
+	"github.com/flakelab/flakelab/internal/history"
 	"github.com/flakelab/flakelab/internal/hunt/diagnose"
 	"github.com/flakelab/flakelab/internal/hunt/search"
 	"github.com/flakelab/flakelab/internal/hunt/verify"
@@ -51,7 +53,7 @@ func (p *project) files() map[string]string {
 func (p *project) run(result any, command string, args ...string) (status int) {
 	p.Helper()
 	before, stderr := p.files(), new(strings.Builder)
-	if command != "replay" {
+	if command == "hunt" || command == "verify" {
 		args = append([]string{"--out", p.out}, args...)
 	}
 	cmd := exec.CommandContext(p.Context(), "flakelab", append([]string{command, "--json"}, args...)...)
@@ -271,7 +273,33 @@ func TestGoInternals(t *testing.T) {
 	scenario("orders", corpus, func(p *project) {
 		testkit.Equal(p, p.find("./polluter", "--run", "TestSubject").Findings[0].Related, []string{"TestEuro"})
 	})
+	scenario("plain text", "testdata/cases/gate", func(p *project) {
+		cmd := exec.CommandContext(p.Context(), "go", "test", "-timeout=2s", "./text")
+		cmd.Dir, cmd.Env = p.dir, append(os.Environ(), p.env...)
+		text, _ := cmd.CombinedOutput()
+		log := filepath.Join(p.out, "log")
+		testkit.Must(p, os.WriteFile(log, text, 0o644))
+		var r history.Result
+		p.run(&r, "history", log)
+		testkit.Equal(p, len(r.Tests), 1)
+		testkit.Equal(p, r.Tests[0].Test, "TestHangs")
+	})
+	scenario("shipped defaults", "testdata/cases/gate", func(p *project) {
+		// Go 1.27 has removed some of the settings that this binary has.
+		binary := filepath.Join(p.out, "old")
+		build := exec.CommandContext(p.Context(), "go", "build", "-o", binary)
+		build.Dir = filepath.Join(p.dir, "old")
+		testkit.Must(p, build.Run())
+		testkit.Equal(p, p.run(new(gate.Result), "test", "./godebug", "--attempts", "1"), 1)
+		testkit.Equal(p, p.run(new(gate.Result), "test", "./godebug", "--like", binary), 0)
+	})
 	if strings.HasPrefix(toolchain, "go1.27") {
+		scenario("new syntax beside a quarantine", "testdata/cases/gate127", func(p *project) {
+			var r gate.Result
+			testkit.Equal(p, p.run(&r, "test", "./..."), 1)
+			last := r.Tests[len(r.Tests)-1]
+			testkit.Equal(p, []string{last.Package, last.Test, string(last.Verdict)}, []string{"n/b", "TestSync", "failed"})
+		})
 		scenario("new syntax", "testdata/cases/go127", func(p *project) {
 			testkit.Equal(p, p.finding(p.find(), "not stored").Source, "b.stored.Store(true)")
 		})

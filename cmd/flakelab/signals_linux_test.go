@@ -105,3 +105,35 @@ func TestReload(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEndedJobLeavesNoBuildFolder(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		dir := testkit.Tree(t, `
+-- go.mod --
+module m
+go 1.26
+-- m_test.go --
+package m
+import ("os"; "testing"; "time")
+func TestWaits(t *testing.T) {
+	os.WriteFile("seen", []byte(os.Getenv("GOTMPDIR")), 0o644)
+	os.Mkdir("started", 0o700)
+	time.Sleep(time.Hour)
+}
+`)
+		cmd, tmp, _ := startIn(t, dir, "test")
+		testkit.WaitFor(t, "the test to start", func() bool {
+			_, err := os.Stat(filepath.Join(dir, "started"))
+			return err == nil
+		})
+		testkit.Must(t, cmd.Process.Signal(signal))
+		_ = cmd.Wait()
+		testkit.WaitFor(t, "every process to end", func() bool { return family(tmp) == "" })
+		if left, _ := os.ReadDir(tmp); len(left) > 0 {
+			t.Errorf("%v left %v", signal, left)
+		}
+		if os.Getenv("GOTMPDIR") == "" {
+			testkit.Equal(t, testkit.Read(t, dir, "seen"), "") // or the test's TempDir would have moved
+		}
+	}
+}

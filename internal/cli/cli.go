@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"runtime/debug"
 	"strings"
 
@@ -58,7 +56,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, errUnfinished):
 		return exitUnfinished
 	case err != nil:
-		fmt.Fprintln(stderr, "flakelab:", render.Printable(err.Error()))
+		fmt.Fprintln(stderr, "flakelab:", render.Inert(err.Error()))
 		return exitError
 	default:
 		return exitOK
@@ -95,7 +93,7 @@ finish; 130 interrupted.`,
 	}
 	group("See why tests flake", listCommand(), runCommand(), measureCommand(), reportCommand())
 	group("Catch your own", huntCommand(), replayCommand(), verifyCommand())
-	group("Keep CI honest", testCommand(), historyCommand())
+	group("Keep CI honest", testCommand(), historyCommand(), quarantineCommand())
 	group("Learn and teach", workshopCommand())
 	return root
 }
@@ -106,20 +104,6 @@ func conclude(err error, testsAtFault bool) error {
 		return errTestsAtFault
 	}
 	return err
-}
-
-// checkWritable refuses a folder that results could not be saved in, before the
-// work is done. It leaves nothing behind.
-func checkWritable(dir string) error {
-	existing := dir
-	for _, err := os.Stat(existing); err != nil && filepath.Dir(existing) != existing; _, err = os.Stat(existing) {
-		existing = filepath.Dir(existing)
-	}
-	probe, err := os.MkdirTemp(existing, ".flakelab")
-	if err != nil {
-		return fmt.Errorf("cannot write results to %s: %w", dir, err)
-	}
-	return os.Remove(probe)
 }
 
 // needs refuses a command line without an argument, and says which is meant.
@@ -156,16 +140,6 @@ func inRange[T ~int | ~int64](cmd *cobra.Command, name string, value, low, high 
 	return nil
 }
 
-// checkWritableFile does the same for a file, if one is named.
-func checkWritableFile(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return fmt.Errorf("cannot write results to %s: it is a folder", path)
-	} else if err == nil || path == "" {
-		return nil
-	}
-	return checkWritable(filepath.Dir(path))
-}
-
 // packagesAndFlags reads "[packages] [-- go test flags]".
 func packagesAndFlags(cmd *cobra.Command, args []string) ([]string, gotest.Flags, error) {
 	packages, goFlags := atDash(cmd, args)
@@ -174,6 +148,11 @@ func packagesAndFlags(cmd *cobra.Command, args []string) ([]string, gotest.Flags
 		packages = []string{"."}
 	}
 	return packages, flags, err
+}
+
+// warnTo returns a function that shows a warning.
+func warnTo(cmd *cobra.Command) func(text string) {
+	return func(text string) { cmd.PrintErrln(render.Inert(text)) }
 }
 
 // atDash splits a command's arguments at "--".

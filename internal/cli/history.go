@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flakelab/flakelab/internal/history"
+	"github.com/flakelab/flakelab/internal/report/store"
 	"github.com/flakelab/flakelab/internal/report/view"
-	"github.com/flakelab/flakelab/internal/wholefile"
 )
 
 func historyCommand() *cobra.Command {
@@ -15,15 +15,15 @@ func historyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history PATH...",
 		Short: "Rank flaky tests from saved CI reports, and show their trend",
-		Long: `History reads files and folders of go test -json output, JUnit XML and TRX, one
-file for each run. It ranks tests by the red builds they cause, tells flaky from
-broken, and suggests what to quarantine and what to release.
+		Long: `History reads go test output, CI logs, JUnit XML and TRX, one file for each run,
+also in folders and archives. It ranks tests by the red builds they cause, tells
+flaky from broken, and suggests what to quarantine and what to release.
 
 Exit status: 0 whatever the rates; 2 if a file could not be read.`,
 		Example: "  flakelab history report.xml --html history.html",
 		Args:    needs("a file or folder of CI reports"),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if err := checkWritableFile(page); err != nil {
+			if err := new(outputs).check(store.Page, page); err != nil {
 				return err
 			}
 			progress, finish := newProgress(cmd.ErrOrStderr(), "files")
@@ -33,8 +33,7 @@ Exit status: 0 whatever the rates; 2 if a file could not be read.`,
 			}
 			document := view.History(result)
 			if page != "" {
-				text, unrendered := document.HTML()
-				err = errors.Join(unrendered, wholefile.Write(page, text))
+				err = store.WritePage(page, document)
 			}
 			return errors.Join(err, result.Err(), show(cmd, document, result))
 		},

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,7 +17,6 @@ import (
 	"github.com/flakelab/flakelab/internal/hunt/search"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/hunt/verify"
-	"github.com/flakelab/flakelab/internal/report/render"
 	"github.com/flakelab/flakelab/internal/report/store"
 	"github.com/flakelab/flakelab/internal/report/view"
 )
@@ -43,7 +41,7 @@ func (h *huntFlags) register(cmd *cobra.Command, budget time.Duration) {
 
 func (h *huntFlags) parse(cmd *cobra.Command, args []string) (o hunt.Options, err error) {
 	o = h.options
-	o.Warn = func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), text) }
+	o.Warn = warnTo(cmd)
 	o.Tests.Packages, o.Tests.Flags, err = packagesAndFlags(cmd, args)
 	if h.run != "" {
 		o.Tests.Flags = o.Tests.Flags.With("run", h.run)
@@ -84,7 +82,7 @@ failures; 1 if it found a failure; 3 if it found none and did not finish.`,
 					return fmt.Errorf("--match: %w", err)
 				}
 			}
-			if err := checkPage(page); err != nil {
+			if err := new(outputs).check(store.Page, page); err != nil {
 				return err
 			}
 			var finish func()
@@ -114,21 +112,6 @@ failures; 1 if it found a failure; 3 if it found none and did not finish.`,
 	return cmd
 }
 
-// checkPage refuses a path that the page could not be saved at, if one is named.
-func checkPage(path string) error {
-	if path == "" {
-		return nil
-	}
-	if err := store.CheckPage(path); err != nil {
-		return err
-	}
-	// A link or a device is written through. Any other page is first made beside its path.
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return nil
-	}
-	return checkWritable(filepath.Dir(path))
-}
-
 // writePage saves the page of a hunt, if a path is named.
 func writePage(cmd *cobra.Command, path string, result *search.Result, goFlags []string) error {
 	if path == "" {
@@ -137,7 +120,7 @@ func writePage(cmd *cobra.Command, path string, result *search.Result, goFlags [
 	err := store.WritePage(path, view.HuntPage(result, goFlags))
 	if err != nil && cmd.Context().Err() != nil {
 		// An interrupted command reports no other error.
-		fmt.Fprintln(cmd.ErrOrStderr(), "flakelab:", render.Printable(err.Error()))
+		warnTo(cmd)("flakelab: " + err.Error())
 	}
 	return err
 }

@@ -57,7 +57,7 @@ patch showed the failure.`,
 func (r *replayFlags) run(cmd *cobra.Command, args []string) (err error) {
 	paths, goFlags := atDash(cmd, args)
 	r.debug = r.debug || cmd.Flags().Changed("listen")
-	r.options.Warn = func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), render.Printable(text)) }
+	r.options.Warn = warnTo(cmd)
 	r.options.Tests.Flags, err = gotest.ParseFlags(goFlags)
 	if err := errors.Join(err, r.checkMode(paths), inRange(cmd, "runs", r.runs, 1, 1_000_000)); err != nil {
 		return err

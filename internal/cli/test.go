@@ -1,26 +1,31 @@
 package cli
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flakelab/flakelab/internal/gate"
-	"github.com/flakelab/flakelab/internal/report/render"
+	"github.com/flakelab/flakelab/internal/gate/directive"
+	"github.com/flakelab/flakelab/internal/report/store"
 	"github.com/flakelab/flakelab/internal/report/view"
-	"github.com/flakelab/flakelab/internal/wholefile"
 )
 
+// testJob is the command line of flakelab test.
+type testJob struct {
+	options              gate.Options
+	run, junit, jsonFile string
+	format               view.Format
+	slowest              int
+}
+
+var quarantineModes = []gate.Quarantine{gate.Exclude, gate.Only, gate.Include}
+
 func testCommand() *cobra.Command {
-	var o gate.Options
-	var junit, jsonFile, run string
-	modes := []string{string(gate.Exclude), string(gate.Only), string(gate.Include)}
+	var j testJob
 	cmd := &cobra.Command{
 		Use:   "test [packages] [flags] [-- go test flags]",
 		Short: "Run go test for CI: retry without hiding, quarantine without forgetting",
@@ -30,84 +35,112 @@ These comments, directly above a test function, set the policy for it:
 
   //flakelab:retry 3
   //flakelab:quarantine until=2027-03-01 the reason
+  //flakelab:quarantine subtest=upload the reason
 
-Exit status: 0 if the job is green; 1 if it is red; 2 if a build failed.`,
+Exit status: 0 if the job is green; 1 if it is red; 2 if the tests of a package
+could not be built or started.`,
 		Example: `  flakelab test ./inbox --run TestEmpty --junit report.xml -- -cover
-  flakelab test ./suite --quarantine only`,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if o.Packages, o.Flags, err = packagesAndFlags(cmd, args); err != nil {
-				return err
-			} else if !slices.Contains(modes, string(o.Quarantine)) {
-				return fmt.Errorf("--quarantine must be exclude, only or include, not %q", o.Quarantine)
-			}
-			if run != "" {
-				o.Flags = o.Flags.With("run", run)
-			}
-			const many = 1_000_000_000
-			if err := errors.Join(inRange(cmd, "attempts", o.Attempts, 1, gate.MaxAttempts), inRange(cmd, "min-tests", o.MinTests, 1, many),
-				inRange(cmd, "max-failures", o.MaxFailures, 0, many), checkWritableFile(junit)); err != nil {
+  flakelab test ./suite --quarantine only --format testname`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := j.accept(cmd, args); err != nil {
 				return err
 			}
-			if jsonFile != "" {
-				_ = os.MkdirAll(filepath.Dir(jsonFile), 0o755) // Create says what is wrong
-				events, err := os.Create(jsonFile)
-				if err != nil {
-					return err
-				}
-				defer events.Close()
-				o.Events = events
-			}
-			return runGate(cmd, o, junit)
+			return j.execute(cmd)
 		},
 	}
-	f := cmd.Flags()
+	f, o := cmd.Flags(), &j.options
 	f.SortFlags = false
-	f.StringVar(&run, "run", "", "only the tests that match this `regexp`")
+	f.StringVar(&j.run, "run", "", "only the tests that match this `regexp`")
 	f.IntVar(&o.Attempts, "attempts", 3, "attempts at a failing test, 1 to 100")
 	f.BoolVar(&o.AllowFlaky, "allow-flaky", false, "let a test that passes on retry through")
 	f.StringVar((*string)(&o.Quarantine), "quarantine", string(gate.Exclude), "`mode` for quarantined tests: exclude, only or\ninclude")
 	f.IntVar(&o.MinTests, "min-tests", 1, "fail if fewer tests ran")
 	f.IntVar(&o.MaxFailures, "max-failures", 10, "retry nothing if more tests fail")
 	f.StringVar(&o.Like, "like", "", "test with the build settings of this `binary`")
-	f.StringVar(&junit, "junit", "", "write JUnit XML to this `file`")
-	f.StringVar(&jsonFile, "jsonfile", "", "write the go test -json events to this `file`")
+	f.StringVar((*string)(&j.format), "format", string(view.ByPackage), "`form` of the live output: pkgname, testname, dots\nor github-actions")
+	f.IntVar(&j.slowest, "slowest", 0, "list this `number` of the slowest tests")
+	f.StringVar(&j.junit, "junit", "", "write JUnit XML to this `file`")
+	f.StringVar(&j.jsonFile, "jsonfile", "", "write the go test -json events to this `file`")
 	jsonFlag(cmd)
-	_ = cmd.RegisterFlagCompletionFunc("quarantine", cobra.FixedCompletions(modes, cobra.ShellCompDirectiveNoFileComp))
+	completeWith(cmd, "quarantine", quarantineModes)
+	completeWith(cmd, "format", view.Formats)
 	return cmd
 }
 
-func runGate(cmd *cobra.Command, o gate.Options, junit string) error {
-	const outputLines = 1000
-	// GitHub's runner reads both streams, so JSON can keep standard output.
-	workflow, token := io.Discard, rand.Text()
-	if asJSON, _ := cmd.Flags().GetBool("json"); os.Getenv("GITHUB_ACTIONS") == "true" {
-		workflow = map[bool]io.Writer{false: cmd.OutOrStdout(), true: cmd.ErrOrStderr()}[asJSON]
+func completeWith[T ~string](cmd *cobra.Command, flag string, values []T) {
+	var words []string
+	for _, value := range values {
+		words = append(words, string(value))
 	}
-	// Whatever the tests print is text, not a command to the runner.
-	fmt.Fprintf(workflow, "::stop-commands::%s\n", token)
-	o.Progress = func(text string) { cmd.PrintErr(render.Printable(text)) }
-	result, err := gate.Run(cmd.Context(), o)
-	if result != nil && junit != "" {
-		text, unencodable := view.JUnit(result)
-		err = errors.Join(err, unencodable, wholefile.Write(junit, text))
-	}
-	if result != nil {
-		err = errors.Join(err, show(cmd, view.Gate(result, outputLines), result))
-	}
-	if fmt.Fprintf(workflow, "::%s::\n", token); result == nil {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// accept checks the command line, and changes no file.
+func (j *testJob) accept(cmd *cobra.Command, args []string) (err error) {
+	o := &j.options
+	if o.Packages, o.Flags, err = packagesAndFlags(cmd, args); err != nil {
 		return err
 	}
-	fmt.Fprint(workflow, view.Annotations(result))
-	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
-		summary, unwritable := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
-		if unwritable == nil {
-			_, unwritable = summary.Write(view.StepSummary(result))
-			unwritable = errors.Join(unwritable, summary.Close())
-		}
-		err = errors.Join(err, unwritable)
+	if !slices.Contains(quarantineModes, o.Quarantine) {
+		return fmt.Errorf("--quarantine must be exclude, only or include, not %q", o.Quarantine)
 	}
+	if !slices.Contains(view.Formats, j.format) {
+		return fmt.Errorf("--format must be pkgname, testname, dots or github-actions, not %q; for all output, add -- -v", j.format)
+	}
+	if j.run != "" {
+		o.Flags = o.Flags.With("run", j.run)
+	}
+	var files outputs
+	o.CheckProfile = func(path string) error { return files.check(store.Profile, path) }
+	const many = 1_000_000_000
+	return errors.Join(
+		inRange(cmd, "attempts", o.Attempts, 1, directive.MaxAttempts), inRange(cmd, "min-tests", o.MinTests, 1, many),
+		inRange(cmd, "max-failures", o.MaxFailures, 0, many), inRange(cmd, "slowest", j.slowest, 0, many),
+		files.check(store.JUnit, j.junit), files.check(store.Events, j.jsonFile),
+	)
+}
+
+func (j *testJob) execute(cmd *cobra.Command) error {
+	const outputLines = 1000
+	live, events := view.NewLive(cmd.ErrOrStderr(), j.format), &store.Stream{Path: j.jsonFile}
+	j.options.Progress = live
+	if j.jsonFile != "" {
+		j.options.Events = events
+	}
+	result, err := gate.Run(cmd.Context(), j.options)
+	live.EndLine()
+	if err = errors.Join(err, events.Close()); result == nil {
+		return err
+	}
+	if j.junit != "" {
+		text, unencodable := view.JUnit(result)
+		err = errors.Join(err, unencodable, store.JUnit.Write(j.junit, text))
+	}
+	report := view.Gate(result, view.GateDetail{Lines: outputLines, Slowest: j.slowest})
+	err = errors.Join(err, show(cmd, report, result), j.tellGitHub(cmd, result))
 	if err == nil && result.BuildFailed {
-		err = errors.New("a build failed")
+		err = errors.New("the tests of a package could not be built or started")
 	}
 	return conclude(err, !result.Green)
+}
+
+func (j *testJob) tellGitHub(cmd *cobra.Command, result *gate.Result) error {
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		// GitHub's runner reads both streams, so JSON can keep standard output.
+		workflow := cmd.OutOrStdout()
+		if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+			workflow = cmd.ErrOrStderr()
+		}
+		fmt.Fprint(workflow, view.Annotations(result))
+	}
+	path := os.Getenv("GITHUB_STEP_SUMMARY")
+	if path == "" {
+		return nil
+	}
+	summary, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = summary.Write(view.StepSummary(result, j.slowest))
+	return errors.Join(err, summary.Close())
 }

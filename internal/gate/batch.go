@@ -1,71 +1,122 @@
 package gate
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/flakelab/flakelab/internal/gotest"
 )
 
-// batch is one go test command.
-type batch struct {
-	suites []*suite
-	flags  gotest.Flags
-}
-
 // maxPattern keeps a command line within the 32 KiB that Windows allows.
 const maxPattern = 24 << 10
 
-// batches makes few commands in which each suite runs just what it wants. One
-// command has one -run and one -skip for all its packages, so a package that has
-// another's test name in a different role goes in another.
-func batches(suites []*suite, flags gotest.Flags) []batch {
-	common := batch{flags: selecting(suites, flags)}
-	var rest []*suite
-	for _, s := range suites {
-		got, _ := common.flags.Selected(s.funcs) // the patterns were checked before
-		if maps.Equal(setOf(got), setOf(s.want)) {
-			common.suites = append(common.suites, s)
-		} else {
-			rest = append(rest, s)
-		}
-	}
-	switch half := len(suites) / 2; {
-	case half == 0:
-		return []batch{{suites, common.flags}}
-	case common.suites == nil || len(common.flags.Value("run"))+len(common.flags.Value("skip")) > maxPattern:
-		return append(batches(suites[:half], flags), batches(suites[half:], flags)...)
-	case rest == nil:
-		return []batch{common}
-	default:
-		return append([]batch{common}, batches(rest, flags)...)
-	}
+// choice is what one process does with a top-level test.
+type choice struct {
+	runs bool
+	// only and except hold full names of subtests.
+	only, except []string
 }
 
-// selecting names the tests to run or those to skip, whichever are fewer.
-func selecting(suites []*suite, flags gotest.Flags) gotest.Flags {
-	wanted, unwanted := map[string]bool{}, map[string]bool{}
+func (c choice) equals(other choice) bool {
+	return c.runs == other.runs && slices.Equal(c.only, other.only) && slices.Equal(c.except, other.except)
+}
+
+// batch is one go test command. It has one -run and one -skip for all its packages,
+// so they must agree on each name that they share.
+type batch struct {
+	suites  []*suite
+	choices map[string]choice
+	// The lengths of the names that run, and of those that do not.
+	runLength, skipLength int
+}
+
+// batches makes few commands in which each suite runs just what it wants.
+func batches(suites []*suite) (all []*batch) {
 	for _, s := range suites {
-		want := setOf(s.want)
-		for _, name := range s.selected {
-			if want[name] {
-				wanted[name] = true
-			} else {
-				unwanted[name] = true
-			}
+		choices := s.choices()
+		i := slices.IndexFunc(all, func(b *batch) bool { return b.accepts(s, choices) })
+		if i < 0 {
+			i, all = len(all), append(all, &batch{choices: map[string]choice{}})
+		}
+		b := all[i]
+		b.suites = append(b.suites, s)
+		b.runLength, b.skipLength = b.lengthsWith(choices)
+		maps.Copy(b.choices, choices)
+	}
+	return all
+}
+
+func (b *batch) accepts(s *suite, choices map[string]choice) bool {
+	// A pattern could reach a test of which we do not know.
+	if s.hasUnknownTests || b.suites[0].hasUnknownTests {
+		return len(choices) == 0 && len(b.choices) == 0 && s.hasUnknownTests == b.suites[0].hasUnknownTests
+	}
+	for name, c := range choices {
+		if other, isShared := b.choices[name]; isShared && !c.equals(other) {
+			return false
 		}
 	}
-	switch {
-	case len(unwanted) == 0:
+	run, skip := b.lengthsWith(choices)
+	return min(run, skip) <= maxPattern
+}
+
+func (b *batch) lengthsWith(choices map[string]choice) (run, skip int) {
+	run, skip = b.runLength, b.skipLength
+	for name, c := range choices {
+		_, isCounted := b.choices[name]
+		switch {
+		case isCounted:
+		case c.runs:
+			run += len(name) + 1
+		default:
+			skip += len(name) + 1
+		}
+	}
+	return run, skip
+}
+
+// flags adds the batch's choices to the user's. It names the tests to run or those to
+// skip, whichever is shorter.
+func (b *batch) flags(users gotest.Flags, mode Quarantine) gotest.Flags {
+	var whole, unwanted, only, except []string
+	for _, name := range slices.Sorted(maps.Keys(b.choices)) {
+		c := b.choices[name]
+		only, except = append(only, c.only...), append(except, c.except...)
+		if !c.runs {
+			unwanted = append(unwanted, name)
+		} else if c.only == nil {
+			whole = append(whole, name)
+		}
+	}
+	flags := users
+	if mode == Only || b.runLength < b.skipLength && !b.suites[0].hasUnknownTests {
+		run, _ := gotest.ParsePattern(users.Value("run")) // it was checked before
+		flags = flags.With("run", alternatives(run.Only(whole...), exactly(only)))
+		unwanted = nil
+	}
+	if unwanted == nil && except == nil {
 		return flags
-	case len(wanted) < len(unwanted):
-		run, _ := gotest.ParsePattern(flags.Value("run"))
-		return flags.With("run", run.Only(slices.Sorted(maps.Keys(wanted))...))
 	}
-	// Ours go first, since the first alternative that matches decides.
-	skip := gotest.Pattern{}.Only(slices.Sorted(maps.Keys(unwanted))...)
-	if users := flags.Value("skip"); users != "" {
-		skip += "|" + users
+	var skipWhole string
+	if unwanted != nil {
+		skipWhole = gotest.Pattern{}.Only(unwanted...)
 	}
-	return flags.With("skip", skip)
+	// The first alternative that matches decides, so a test goes before its subtests.
+	return flags.With("skip", alternatives(skipWhole, users.Value("skip"), exactly(except)))
+}
+
+// exactly returns a pattern for some subtests, the outer ones first.
+func exactly(subtests []string) string {
+	byDepth := func(a, b string) int { return cmp.Compare(strings.Count(a, "/"), strings.Count(b, "/")) }
+	var patterns []string
+	for _, name := range slices.SortedStableFunc(slices.Values(subtests), byDepth) {
+		patterns = append(patterns, gotest.Exactly(name))
+	}
+	return alternatives(patterns...)
+}
+
+func alternatives(patterns ...string) string {
+	return strings.Join(slices.DeleteFunc(patterns, func(pattern string) bool { return pattern == "" }), "|")
 }

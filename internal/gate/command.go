@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -12,11 +13,12 @@ import (
 	"sync"
 
 	"github.com/flakelab/flakelab/internal/gotest"
+	"github.com/flakelab/flakelab/internal/proc"
 )
 
 // runBatches keeps as many packages under test at once as one go test would.
-func (j *job) runBatches(ctx context.Context, all []batch, round int) error {
-	parallel, err := strconv.Atoi(j.tool.Flags.Value("p"))
+func (j *job) runBatches(ctx context.Context, all []*batch, round int) error {
+	parallel, err := strconv.Atoi(j.flags.Value("p"))
 	if err != nil || parallel < 1 {
 		parallel = runtime.GOMAXPROCS(0)
 	}
@@ -38,6 +40,17 @@ func (j *job) runBatches(ctx context.Context, all []batch, round int) error {
 	return errors.Join(errs...)
 }
 
+func (j *job) flagsFor(b *batch, round int) gotest.Flags {
+	flags := b.flags(j.flags, j.Quarantine)
+	if flags.On("coverprofile") {
+		flags = flags.With("coverprofile", j.newProfile())
+	}
+	if round > 0 {
+		flags = flags.Without("o", "cpuprofile", "memprofile", "blockprofile", "mutexprofile", "trace").With("vet", "off")
+	}
+	return flags
+}
+
 // newProfile gives a command its own coverage file, since each would overwrite the last.
 func (j *job) newProfile() string {
 	j.mu.Lock()
@@ -46,70 +59,68 @@ func (j *job) newProfile() string {
 	return j.profiles[len(j.profiles)-1]
 }
 
-func (j *job) runBatch(ctx context.Context, b batch, round int) error {
-	tool := j.tool
-	tool.Flags = b.flags
-	if tool.Flags.On("coverprofile") {
-		tool.Flags = tool.Flags.With("coverprofile", j.newProfile())
-	}
-	if round > 0 {
-		tool.Flags = tool.Flags.Without("cpuprofile", "memprofile", "blockprofile", "mutexprofile", "trace").With("vet", "off")
-	}
-	waiting := map[string]*suite{}
+// command follows one go test command.
+type command struct {
+	*job
+	// waiting holds the packages that have not ended.
+	waiting map[string]*process
+	// builds holds the compiler's output, by what it was building.
+	builds    map[string]string
+	anyFailed bool
+	unwritten error
+}
+
+func (j *job) runBatch(ctx context.Context, b *batch, round int) error {
+	c := &command{job: j, waiting: map[string]*process{}, builds: map[string]string{}}
 	var packages []string
 	for _, s := range b.suites {
-		waiting[s.ImportPath], packages = s, append(packages, s.ImportPath)
+		c.waiting[s.importPath] = &process{job: j, suite: s, isRetry: round > 0}
+		packages = append(packages, s.importPath)
 	}
 	if len(b.suites) == len(j.suites) {
 		packages = j.Packages // which is shorter, and may be a list of files
 	}
-
-	runs, builds := map[string]*gotest.Run{}, map[string]string{}
-	var unwritten error
-	anyFailed := false
-	exit, stderr, err := tool.Test(ctx, packages, func(e gotest.Event, line []byte) {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		if j.Events != nil && e.Action != "" && unwritten == nil {
-			_, unwritten = j.Events.Write(append(slices.Clip(line), '\n'))
-		}
-		j.showProgress(e, round)
-		s := waiting[e.Package]
-		if e.Action == "build-output" {
-			builds[e.ImportPath] += e.Output
-		} else if s != nil {
-			if runs[e.Package] == nil {
-				runs[e.Package] = new(gotest.Run)
-			}
-			run := runs[e.Package]
-			if run.Add(e); run.Result != "" {
-				j.finish(s, run, builds[run.FailedBuild])
-				anyFailed = anyFailed || run.Result == gotest.Fail
-				delete(waiting, e.Package)
-				delete(runs, e.Package)
-			}
-		}
-	})
-	if err == nil && (len(waiting) > 0 || !exit.OK() && !anyFailed) {
-		err = fmt.Errorf("go test ended with %s before it had reported on every package\n%s", exit.Status, strings.TrimSpace(stderr))
+	const stderrKept = 16 << 10
+	stderr := proc.NewExcerpt(stderrKept)
+	errorLines := &lineWriter{take: c.takeErrorLine}
+	exit, err := j.goTest(ctx, packages, j.flagsFor(b, round), gotest.Listener{Event: c.takeEvent, Stderr: io.MultiWriter(stderr, errorLines)})
+	errorLines.flush()
+	if err == nil && (len(c.waiting) > 0 || !exit.OK() && !c.anyFailed) {
+		err = fmt.Errorf("go test ended with %s before it had reported on every package\n%s", exit.Status, strings.TrimSpace(stderr.String()))
 	}
-	return errors.Join(err, unwritten)
+	return errors.Join(err, c.unwritten)
 }
 
-func (j *job) showProgress(e gotest.Event, round int) {
-	summary := e.Test == "" && (strings.HasPrefix(e.Output, "ok  \t") || strings.HasPrefix(e.Output, "FAIL\t"))
-	if summary && round > 0 {
-		j.Progress(strings.TrimSuffix(e.Output, "\n") + "\t(run again)\n")
-	} else if summary || j.tool.Flags.On("v") && e.Output != "" {
-		j.Progress(e.Output)
+func (c *command) takeErrorLine(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Progress.Printed(line)
+	if !strings.HasPrefix(line, "go: downloading ") {
+		_, _ = io.WriteString(c.goErrors, line)
 	}
 }
 
-func (j *job) finish(s *suite, run *gotest.Run, buildOutput string) {
-	if run.FailedBuild == "" {
-		s.absorb(run)
+func (c *command) takeEvent(e gotest.Event, line []byte) {
+	if e.Action == "" {
+		c.takeErrorLine(string(line) + "\n") // whatever go prints beside its events is a complaint
 		return
 	}
-	j.result.BuildFailed, s.stopped = true, true
-	s.failPackage("the build failed", buildOutput)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.hasBegun = true
+	if c.Events != nil && c.unwritten == nil {
+		_, c.unwritten = c.Events.Write(append(slices.Clip(line), '\n'))
+	}
+	if e.Action == "build-output" {
+		c.builds[e.ImportPath] += e.Output
+	}
+	p := c.waiting[e.Package]
+	if p == nil {
+		return
+	}
+	if p.take(e); p.run.Result != "" {
+		p.end(c.builds[p.run.FailedBuild])
+		c.anyFailed = c.anyFailed || p.run.Result == gotest.Fail
+		delete(c.waiting, e.Package)
+	}
 }

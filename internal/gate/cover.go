@@ -5,6 +5,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/flakelab/flakelab/internal/wholefile"
 )
 
 // mergeProfiles writes one coverage profile with the blocks of all the parts.
@@ -37,5 +39,5 @@ func mergeProfiles(path string, parts []string) error {
 		}
 		merged = fmt.Appendf(merged, "%s %d\n", block, counts[block])
 	}
-	return os.WriteFile(path, merged, 0o644)
+	return wholefile.Write(path, merged)
 }

@@ -1,5 +1,8 @@
 // Package gate runs a module's tests for CI, with retries that hide nothing and
 // a quarantine that forgets nothing.
+//
+// Whatever the sequence of results, a failure that was not followed by a pass of the
+// same test makes the job red.
 package gate
 
 import (
@@ -37,134 +40,155 @@ type Options struct {
 	MinTests    int
 	MaxFailures int    // with more failed tests than this, none is retried
 	Like        string // a shipped binary whose build settings the tests get
-	Events      io.Writer
-	// Progress gets go test's line for each package, and under -v all its output.
-	Progress func(text string)
+	// Events gets each line of go test -json, once go has accepted the command.
+	Events   io.Writer
+	Progress Progress
+	// CheckProfile may refuse the path of the coverage profile.
+	CheckProfile func(path string) error
 }
+
+// goTest runs one go test command.
+type goTest func(ctx context.Context, packages []string, flags gotest.Flags, to gotest.Listener) (proc.Exit, error)
 
 type job struct {
 	Options
-	tool     gotest.Tool
-	suites   []*suite
+	goTest goTest
+	// flags are the user's, with those of GOFLAGS and our own.
+	flags                   gotest.Flags
+	runPattern, skipPattern gotest.Pattern
+	scratch                 string
+	suites                  []*suite
+
+	// mu guards the suites and what follows while commands run side by side.
+	mu       sync.Mutex
 	result   *Result
-	scratch  string
 	profiles []string
-	// mu guards all of the above while commands run side by side.
-	mu sync.Mutex
+	goErrors *proc.Excerpt
+	// hasBegun is set at the first event. Before it, go can still refuse the command.
+	hasBegun bool
+	// failureBytes counts the output of failures that is kept.
+	failureBytes int
 }
 
-// Run runs a job. If ctx ends, the result holds what had run, and is red.
+// Run runs a job. If ctx ends, the result holds what had run, and is red. There is no
+// result if the command was refused.
 func Run(ctx context.Context, o Options) (*Result, error) {
-	j := &job{Options: o, result: &Result{Format: 1, Tests: []*Test{}, Started: time.Now().UTC()}}
-	scratch, remove, err := proc.TempDir()
+	tool, err := gotest.NewTool(ctx, "", o.Flags)
+	if err != nil {
+		return nil, err
+	}
+	var notes []string
+	if o.Like != "" {
+		if notes, err = buildLike(ctx, o.Like, &tool); err != nil {
+			return nil, err
+		}
+	}
+	tool, scratch, remove, err := tool.WithScratch()
 	if err != nil {
 		return nil, err
 	}
 	defer remove()
-	j.scratch = scratch
-	if err := j.prepare(ctx); err != nil {
+	j, err := newJob(o, tool.Flags, tool.Test, notes)
+	if err != nil {
 		return nil, err
 	}
-	err = j.rounds(ctx)
-	if path := j.tool.Flags.Value("coverprofile"); path != "" && ctx.Err() == nil {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(j.tool.Flags.Value("outputdir"), path)
+	j.scratch = scratch
+	if err := j.readSuites(ctx, tool); err != nil {
+		return nil, err
+	}
+	return j.run(ctx)
+}
+
+func newJob(o Options, flags gotest.Flags, test goTest, notes []string) (*job, error) {
+	const goErrorsKept = 64 << 10
+	j := &job{
+		Options: o, goTest: test, flags: flags, goErrors: proc.NewExcerpt(goErrorsKept),
+		result: &Result{Format: 1, Tests: []*Test{}, Started: time.Now().UTC(), Notes: notes},
+	}
+	var badRun, badSkip error
+	j.runPattern, badRun = gotest.ParsePattern(flags.Value("run"))
+	j.skipPattern, badSkip = gotest.ParsePattern(flags.Value("skip"))
+	if err := errors.Join(badRun, badSkip,
+		flags.Refuse("it drops tests without a word, which a retry would then hide", "failfast"),
+		flags.Refuse("flakelab test only runs tests", "c", "n", "list", "bench", "fuzz"),
+	); err != nil {
+		return nil, err
+	}
+	if path := j.profilePath(); path != "" {
+		if err := o.CheckProfile(path); err != nil {
+			return nil, err
 		}
+	}
+	if flags.Value("count") == "" {
+		j.flags = j.flags.With("count", "1") // a cached pass is no evidence
+	}
+	// Retries must see the order in which the test failed.
+	if flags.Value("shuffle") == "on" {
+		seed := strconv.Itoa(1 + rand.IntN(1_000_000_000))
+		j.flags = j.flags.With("shuffle", seed)
+		j.note("The order was that of -shuffle=%s.", seed)
+	}
+	return j, nil
+}
+
+func (j *job) note(format string, args ...any) {
+	j.result.Notes = append(j.result.Notes, fmt.Sprintf(format, args...))
+}
+
+func (j *job) profilePath() string {
+	path := j.flags.Value("coverprofile")
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(j.flags.Value("outputdir"), path)
+}
+
+func (j *job) readSuites(ctx context.Context, tool gotest.Tool) error {
+	packages, err := tool.Find(ctx, j.Packages)
+	if err != nil {
+		return err
+	}
+	err = gotest.CheckFound(packages, j.Packages)
+	for _, p := range packages {
+		s, mistakes := j.readSuite(p)
+		j.suites, err = append(j.suites, s), errors.Join(err, mistakes)
+	}
+	return err
+}
+
+func (j *job) run(ctx context.Context) (*Result, error) {
+	err := j.rounds(ctx)
+	if err != nil && !j.hasBegun {
+		return nil, err
+	}
+	if path := j.profilePath(); path != "" && ctx.Err() == nil {
 		err = errors.Join(err, mergeProfiles(path, j.profiles))
 	}
 	j.conclude(err)
 	return j.result, err
 }
 
-func (j *job) prepare(ctx context.Context) (err error) {
-	if j.tool, err = gotest.NewTool(ctx, "", j.Flags); err != nil {
-		return err
-	}
-	if err := errors.Join(
-		j.tool.Flags.Refuse("it drops tests without a word, which a retry would then hide", "failfast"),
-		j.tool.Flags.Refuse("flakelab test only runs tests", "c", "n", "list", "bench", "fuzz"),
-	); err != nil {
-		return err
-	}
-	if j.Like != "" {
-		if j.result.Notes, err = buildLike(ctx, j.Like, &j.tool); err != nil {
-			return err
-		}
-	}
-	if j.tool.Flags.Value("count") == "" {
-		j.tool.Flags = j.tool.Flags.With("count", "1") // a cached pass is no evidence
-	}
-	// Retries must see the order in which the test failed.
-	if j.tool.Flags.Value("shuffle") == "on" {
-		seed := strconv.Itoa(1 + rand.IntN(1_000_000_000))
-		j.tool.Flags = j.tool.Flags.With("shuffle", seed)
-		j.result.Notes = append(j.result.Notes, "The order was that of -shuffle="+seed+".")
-	}
-	packages, err := j.tool.Find(ctx, j.Packages)
-	for _, p := range packages {
-		s, mistakes := j.newSuite(p)
-		j.suites, err = append(j.suites, s), errors.Join(err, mistakes)
-	}
-	return err
-}
-
-func (j *job) newSuite(p gotest.Package) (*suite, error) {
-	s := &suite{Package: p, byName: map[string]*Test{}, beforeAFailure: map[string]bool{}}
-	s.runPattern, _ = gotest.ParsePattern(j.tool.Flags.Value("run")) // Selected reports a bad one, below
-	source, err := p.ParseTests()
-	if err != nil {
-		return s, nil // go test reports it as the build failure that it is
-	}
-	found, err := readDirectives(p, source)
-	if err != nil {
-		return s, err
-	}
-	s.funcs, s.hasMain = source.Funcs, source.HasMain
-	if s.selected, err = j.tool.Flags.Selected(s.funcs); err != nil {
-		return s, err
-	}
-	selected := setOf(s.selected)
-	for _, f := range s.funcs {
-		d := found[f.Name]
-		quarantined := d.reason != "" && !d.expired(j.result.Started)
-		if !selected[f.Name] || j.Quarantine == Only && !quarantined {
-			continue
-		}
-		t := s.test(f.Name)
-		t.Where, t.limit, t.Allowed = fileAndLine(f.Pos), j.Attempts, j.AllowFlaky
-		if d.attempts > 0 {
-			t.limit, t.Allowed = d.attempts, true
-		}
-		if quarantined && j.Quarantine == Exclude {
-			if t.Verdict, t.Why = Quarantined, d.reason; !d.until.IsZero() {
-				t.Why += " (until " + d.until.Format(time.DateOnly) + ")"
-			}
-		} else if d.reason != "" && !quarantined {
-			j.result.Notes = append(j.result.Notes, fmt.Sprintf("%s: the quarantine of %s ended on %s, so it counts again.", t.Where, t.Test, d.until.Format(time.DateOnly)))
-		}
-	}
-	return s, nil
-}
-
 func (j *job) rounds(ctx context.Context) error {
-	retry := true
+	mayRetry := true
 	for round := 0; ; round++ {
 		var active []*suite
 		for _, s := range j.suites {
+			s.plan(mayRetry)
 			// The first round has even packages without tests: go test vets them.
-			if s.plan(retry); s.due != nil || round == 0 && (j.Quarantine != Only || s.funcs == nil) {
+			isVetted := round == 0 && (j.Quarantine != Only || s.selected == nil)
+			if s.due != nil || isVetted {
 				active = append(active, s)
 			}
 		}
 		if active == nil {
 			return nil
 		}
-		if err := j.runBatches(ctx, batches(active, j.tool.Flags), round); err != nil {
+		if err := j.runBatches(ctx, batches(active), round); err != nil {
 			return err
 		}
-		if failed := j.failedTests(); retry && failed > j.MaxFailures {
-			retry = false
-			j.result.Notes = append(j.result.Notes, fmt.Sprintf("%d tests failed, more than --max-failures (%d). That is no flake, so retries stopped.", failed, j.MaxFailures))
+		if failed := j.failedTests(); mayRetry && failed > j.MaxFailures {
+			mayRetry = false
+			j.note("%d tests failed, more than --max-failures (%d). That is no flake, so retries stopped.", failed, j.MaxFailures)
 		}
 	}
 }
@@ -178,40 +202,4 @@ func (j *job) failedTests() (n int) {
 		}
 	}
 	return n
-}
-
-func (j *job) conclude(stopped error) {
-	r := j.result
-	r.Green, r.Seconds = true, time.Since(r.Started).Seconds()
-	for _, s := range j.suites {
-		for _, t := range s.tests {
-			if len(t.History) == 0 && t.Verdict != Quarantined {
-				continue // the build failed, or the job was stopped
-			}
-			if t.decide(s.hasMain); t.Verdict == Flaky {
-				t.Hunt = j.huntCommand(t)
-			}
-			if t.Test != PackageTest {
-				r.Retried += max(0, t.Attempts-1)
-			}
-			r.Tests = append(r.Tests, t)
-			r.Green = r.Green && t.Verdict != Failed && (t.Verdict != Flaky || t.Allowed)
-		}
-	}
-	if ran := r.testsThatRan(); stopped != nil {
-		r.Problems = append(r.Problems, "The job was stopped before its end.")
-	} else if ran == 0 {
-		r.Problems = append(r.Problems, "No test ran. Check the packages, -run, -tags and --quarantine.")
-	} else if ran < j.MinTests {
-		r.Problems = append(r.Problems, fmt.Sprintf("%d tests ran, fewer than --min-tests (%d).", ran, j.MinTests))
-	}
-	r.Green = r.Green && r.Problems == nil
-}
-
-func (j *job) huntCommand(t *Test) []string {
-	command := []string{"flakelab", "hunt", t.Package, "--run", "^" + t.Test + "$"}
-	if flags := j.tool.Flags.Keeping("race", "tags", "short", "trimpath", "gcflags", "ldflags", "cpu", "parallel").Args(); flags != nil {
-		command = append(append(command, "--"), flags...)
-	}
-	return command
 }

@@ -25,11 +25,10 @@ func buildLike(ctx context.Context, binary string, tool *gotest.Tool) (notes []s
 	if err != nil {
 		return nil, fmt.Errorf("--like: %w", err)
 	}
-	out, err := tool.Go(ctx, "env", "GOOS", "GOARCH", "GOVERSION")
+	here, err := tool.Settings(ctx, "GOOS", "GOARCH", "GOVERSION")
 	if err != nil {
 		return nil, err
 	}
-	here := strings.Split(string(out), "\n")
 	shipped := map[string]string{}
 	for _, setting := range info.Settings {
 		shipped[setting.Key] = setting.Value
@@ -71,17 +70,52 @@ func buildLike(ctx context.Context, binary string, tool *gotest.Tool) (notes []s
 	} else if mode != "exe" {
 		cannot("tests cannot have -buildmode=%s", mode)
 	}
-	if godebug := shipped["DefaultGODEBUG"]; godebug != "" {
-		tool.Env, matched = append(tool.Env, "GODEBUG="+strings.Trim(godebug+","+os.Getenv("GODEBUG"), ",")), append(matched, "its GODEBUG defaults")
+	godebug, removed := splitGODEBUG(ctx, *tool, shipped["DefaultGODEBUG"])
+	if removed != "" {
+		cannot("%s no longer has GODEBUG=%s", releaseOf(here["GOVERSION"]), removed)
 	}
-	if shipped["GOOS"] != here[0] || shipped["GOARCH"] != here[1] {
-		cannot("it is for %s/%s, and the tests run on %s/%s", shipped["GOOS"], shipped["GOARCH"], here[0], here[1])
+	if godebug != "" {
+		// This is how go build stores them. In the environment they would bind the go command too.
+		ldflags := strings.TrimSpace(tool.Flags.Value("ldflags") + " -X=runtime.godebugDefault=" + godebug)
+		tool.Flags, matched = tool.Flags.With("ldflags", ldflags), append(matched, "its GODEBUG defaults")
 	}
-	if version := strings.Fields(info.GoVersion + " ?")[0]; !strings.HasPrefix(here[2]+" ", version+" ") && !strings.HasPrefix(version, here[2]+"-") {
-		cannot("it was built with %s, and the tests are built with %s", version, here[2])
+	if shipped["GOOS"] != here["GOOS"] || shipped["GOARCH"] != here["GOARCH"] {
+		cannot("it is for %s/%s, and the tests run on %s/%s", shipped["GOOS"], shipped["GOARCH"], here["GOOS"], here["GOARCH"])
+	}
+	if theirs, ours := releaseOf(info.GoVersion), releaseOf(here["GOVERSION"]); theirs != ours {
+		cannot("it was built with %s, and the tests are built with %s", theirs, ours)
 	}
 	if shipped["-trimpath"] == "true" {
 		cannot("with -trimpath, Go records neither -ldflags nor the flags of cgo")
 	}
 	return slices.Insert(notes, 0, "Built like "+binary+": "+strings.Join(matched, " ")+"."), nil
+}
+
+// splitGODEBUG tells the settings that the user's Go accepts from those that it has
+// removed. With one of those, no program starts, and the go command is such a program.
+func splitGODEBUG(ctx context.Context, tool gotest.Tool, godebug string) (accepted, removed string) {
+	accepts := func(settings string) bool {
+		probe := tool
+		probe.Env = append(slices.Clip(tool.Env), "GODEBUG="+settings)
+		_, err := probe.Settings(ctx, "GOROOT")
+		return err == nil
+	}
+	if godebug == "" || accepts(godebug) {
+		return godebug, ""
+	}
+	var kept, dropped []string
+	for setting := range strings.SplitSeq(godebug, ",") {
+		if accepts(setting) {
+			kept = append(kept, setting)
+		} else {
+			dropped = append(dropped, setting)
+		}
+	}
+	return strings.Join(kept, ","), strings.Join(dropped, ",")
+}
+
+// releaseOf drops the experiments from a version such as "go1.26.1-X:jsonv2".
+func releaseOf(version string) string {
+	release, _, _ := strings.Cut(version, "X:")
+	return strings.TrimRight(release, " -")
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/gotest"
@@ -22,7 +23,7 @@ const (
 // PackageTest is the name under which a failure outside any test is reported.
 const PackageTest = "(package)"
 
-// Test is one top-level test and all its attempts.
+// Test is a test or a subtest, and all its attempts.
 type Test struct {
 	Package  string  `json:"package"`
 	Test     string  `json:"test"`
@@ -35,12 +36,15 @@ type Test struct {
 	Where   string    `json:"where,omitempty"`
 	Hunt    []string  `json:"hunt,omitempty"` // the command that looks into a flaky test
 	History []Attempt `json:"history,omitempty"`
+	// Subtests holds those of a top-level test, at any depth.
+	Subtests []*Test `json:"-"`
 
 	limit int
 	// final is set when no further attempt could clear the test.
 	final bool
-	// mustPass holds the subtests that have failed, which a retry has to run.
-	mustPass []string
+	// failedRepeats holds those that have failed and not passed since. With -count or
+	// -cpu, or two functions of one name, a name comes several times in a process.
+	failedRepeats []int
 }
 
 // Attempt is one process's run of a test. With -count or -cpu it fails if any
@@ -58,6 +62,18 @@ type Attempt struct {
 	ranNoSubtest bool
 }
 
+// IsSubtest reports whether the test was started by another.
+func (t *Test) IsSubtest() bool { return strings.Contains(t.Test, "/") }
+
+// HasFailed reports whether any attempt has.
+func (t *Test) HasFailed() bool { return t.Verdict == Failed || t.Verdict == Flaky }
+
+// InnermostFailures returns the subtests that have failed and have no subtest that has.
+func (t *Test) InnermostFailures() []*Test {
+	failed := slices.DeleteFunc(slices.Clone(t.Subtests), func(sub *Test) bool { return !sub.HasFailed() })
+	return gotest.WithoutParents(failed, func(sub *Test) string { return sub.Test })
+}
+
 func (t *Test) last() Attempt {
 	if len(t.History) == 0 {
 		return Attempt{}
@@ -66,19 +82,14 @@ func (t *Test) last() Attempt {
 }
 
 func (t *Test) wantsRetry() bool {
-	return !t.final && t.last().Result == gotest.Fail && len(t.sinceFirstFailure()) < t.limit
-}
-
-func (t *Test) sinceFirstFailure() []Attempt {
-	return t.History[max(0, slices.IndexFunc(t.History, func(a Attempt) bool { return a.Result == gotest.Fail })):]
+	firstFailure := slices.IndexFunc(t.History, func(a Attempt) bool { return a.Result == gotest.Fail })
+	return !t.final && t.last().Result == gotest.Fail && len(t.History)-firstFailure < t.limit
 }
 
 func (t *Test) never(why string) { t.final, t.Why = true, why }
 
-// decide sets the verdict from all the attempts, never from the last alone. With
-// mustEndWell the last has to pass too, so that a TestMain has had a clean run.
-func (t *Test) decide(mustEndWell bool) {
-	passed := slices.ContainsFunc(t.sinceFirstFailure(), func(a Attempt) bool { return a.Result == gotest.Pass })
+// decide sets the verdict. Each failure must have been followed by a pass.
+func (t *Test) decide() {
 	t.Attempts = len(t.History)
 	for _, a := range t.History {
 		if a.Result == gotest.Fail {
@@ -87,11 +98,11 @@ func (t *Test) decide(mustEndWell bool) {
 	}
 	switch {
 	case t.Verdict == Quarantined:
-	case t.final || t.Failures > 0 && !passed || mustEndWell && t.last().Result == gotest.Fail:
+	case t.final || len(t.failedRepeats) > 0:
 		t.Verdict = Failed
 	case t.Failures > 0:
 		t.Verdict = Flaky
-	case passed:
+	case t.last().Result == gotest.Pass:
 		t.Verdict = Passed
 	default:
 		t.Verdict = Skipped
@@ -101,39 +112,32 @@ func (t *Test) decide(mustEndWell bool) {
 
 // Result is a whole job.
 type Result struct {
-	Format int     `json:"format"`
-	Green  bool    `json:"green"`
-	Tests  []*Test `json:"tests"`
-	// Retried counts the attempts after each test's first.
+	Format int  `json:"format"`
+	Green  bool `json:"green"`
+	// Tests has each top-level test, followed by its subtests.
+	Tests []*Test `json:"tests"`
+	// Retried counts the attempts after each top-level test's first.
 	Retried int `json:"attempts_retried"`
 	// Problems fail the job though they are no test's; Notes do not.
-	Problems    []string  `json:"problems,omitempty"`
-	Notes       []string  `json:"notes,omitempty"`
-	BuildFailed bool      `json:"build_failed,omitempty"`
-	Started     time.Time `json:"started"`
-	Seconds     float64   `json:"seconds"`
+	Problems []string `json:"problems,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
+	// BuildFailed is set if the tests of a package could not be built or started.
+	BuildFailed bool `json:"build_failed,omitempty"`
+	// GoErrors is the go command's standard error, if a package failed outside its tests.
+	GoErrors string    `json:"go_errors,omitempty"`
+	Started  time.Time `json:"started"`
+	Seconds  float64   `json:"seconds"`
 }
 
-// testsThatRan counts the tests that tested something.
+// TopLevel returns the tests that are not subtests.
+func (r *Result) TopLevel() []*Test {
+	return slices.DeleteFunc(slices.Clone(r.Tests), (*Test).IsSubtest)
+}
+
+// testsThatRan counts the top-level tests that tested something.
 func (r *Result) testsThatRan() (n int) {
-	for _, t := range r.Tests {
-		switch t.Verdict {
-		case Failed, Flaky:
-			n++
-		case Passed:
-			if !t.last().ranNoSubtest {
-				n++
-			}
-		case Skipped, Quarantined:
-		}
-	}
-	return n
-}
-
-// Count returns the number of tests with a verdict.
-func (r *Result) Count(v Verdict) (n int) {
-	for _, t := range r.Tests {
-		if t.Verdict == v {
+	for _, t := range r.TopLevel() {
+		if t.HasFailed() || t.Verdict == Passed && !t.last().ranNoSubtest {
 			n++
 		}
 	}

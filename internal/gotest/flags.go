@@ -153,7 +153,7 @@ func (f Flags) spell(prefix string, lists ...[]string) (args []string) {
 
 // BuildArgs returns the flags that decide what is compiled, for any go command.
 func (f Flags) BuildArgs() []string {
-	return f.Without("exec", "vet", "json", "cover", "covermode", "coverpkg").spell("-", buildSwitches, buildValues)
+	return f.Without("o", "c", "exec", "vet", "json", "cover", "covermode", "coverpkg").spell("-", buildSwitches, buildValues)
 }
 
 // Args returns all the flags, as they follow the packages of a go test command.

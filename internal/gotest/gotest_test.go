@@ -21,7 +21,7 @@ func TestFlags(t *testing.T) {
 		_, err := ParseFlags(strings.Fields(args))
 		testkit.Contains(t, fmt.Sprint(err), want)
 	}
-	testkit.Equal(t, splitQuoted(` -a '-ldflags=-s -w' b`), []string{"-a", "-ldflags=-s -w", "b"})
+	testkit.Equal(t, splitQuoted(" -a '-ldflags=-s -w' b\n-c\t-d"), []string{"-a", "-ldflags=-s -w", "b", "-c", "-d"})
 }
 
 func TestPatterns(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/doc"
@@ -12,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -26,6 +28,8 @@ type Tool struct {
 	Env               []string
 	Flags             Flags // those from GOFLAGS too
 	root, moduleCache string
+	// settingsFile is GOENV, and buildsIn is GOTMPDIR.
+	settingsFile, buildsIn string
 	// command is the path of go, if that is not the one on PATH.
 	command string
 }
@@ -39,15 +43,24 @@ func NewTool(ctx context.Context, dir string, flags Flags, env ...string) (Tool,
 	if err := flags.Refuse("run flakelab in that folder instead", "C"); err != nil {
 		return t, err
 	}
-	out, err := t.Go(ctx, "env", "GOROOT", "GOMODCACHE", "GOFLAGS")
+	settings, err := t.Settings(ctx, "GOROOT", "GOMODCACHE", "GOFLAGS", "GOENV", "GOTMPDIR")
 	if err != nil {
 		return t, err
 	}
-	root, rest, _ := strings.Cut(string(out), "\n")
-	moduleCache, goflags, _ := strings.Cut(rest, "\n")
-	defaults, err := ParseFlags(splitQuoted(goflags))
-	t.root, t.moduleCache, t.Flags = root, moduleCache, flags.Over(defaults)
+	t.root, t.moduleCache = settings["GOROOT"], settings["GOMODCACHE"]
+	t.settingsFile, t.buildsIn = settings["GOENV"], settings["GOTMPDIR"]
+	defaults, err := ParseFlags(splitQuoted(settings["GOFLAGS"]))
+	t.Flags = flags.Over(defaults)
 	return t, err
+}
+
+// Settings returns what go env says of some variables.
+func (t Tool) Settings(ctx context.Context, names ...string) (settings map[string]string, err error) {
+	out, err := t.Go(ctx, append([]string{"env", "-json"}, names...)...)
+	if err != nil {
+		return nil, err
+	}
+	return settings, json.Unmarshal(out, &settings)
 }
 
 // Root returns GOROOT.
@@ -62,16 +75,13 @@ func (t Tool) WithRoot(link string) Tool {
 	return t
 }
 
-// splitQuoted splits at spaces, except in a word that is quoted as a whole.
+var quotedOrBare = regexp.MustCompile(`"([^"]*)"|'([^']*)'|([^ \t\r\n]+)`)
+
+// splitQuoted splits as the go command does: at white space, except in a word that is
+// quoted as a whole.
 func splitQuoted(s string) (words []string) {
-	for s = strings.TrimSpace(s); s != ""; s = strings.TrimSpace(s) {
-		end := " "
-		if s[0] == '"' || s[0] == '\'' {
-			end, s = s[:1], s[1:]
-		}
-		var word string
-		word, s, _ = strings.Cut(s, end)
-		words = append(words, word)
+	for _, m := range quotedOrBare.FindAllStringSubmatch(s, -1) {
+		words = append(words, m[1]+m[2]+m[3])
 	}
 	return words
 }
@@ -86,8 +96,10 @@ type Package struct {
 	ImportPath, Name, Dir                        string
 	GoFiles, CgoFiles, TestGoFiles, XTestGoFiles []string
 	EmbedFiles, TestEmbedFiles, XTestEmbedFiles  []string
-	Module                                       *Module
-	Error                                        *struct{ Err string }
+	// IgnoredGoFiles are those that the build constraints leave out.
+	IgnoredGoFiles []string
+	Module         *Module
+	Error          *struct{ Err string }
 }
 
 // Module is the module that holds a package.
@@ -101,10 +113,23 @@ func (t Tool) Find(ctx context.Context, patterns []string) ([]Package, error) {
 	return t.List(ctx, append([]string{"-find"}, patterns...)...)
 }
 
+// CheckFound refuses patterns of which none names a folder with Go files.
+func CheckFound(packages []Package, patterns []string) error {
+	var problems []error
+	for _, p := range packages {
+		if p.Error == nil || slices.Concat(p.GoFiles, p.CgoFiles, p.TestGoFiles, p.XTestGoFiles, p.IgnoredGoFiles) != nil {
+			return nil
+		}
+		problems = append(problems, errors.New(p.Error.Err))
+	}
+	return cmp.Or(errors.Join(problems...), fmt.Errorf("no package matches %s", strings.Join(patterns, " ")))
+}
+
 // List returns the packages that match. With "-deps" and "-test" first among
 // the patterns, it adds all that their tests import.
 func (t Tool) List(ctx context.Context, patterns ...string) ([]Package, error) {
-	const fields = "ImportPath,Name,Dir,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,EmbedFiles,TestEmbedFiles,XTestEmbedFiles,Module,Error"
+	const fields = "ImportPath,Name,Dir,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,IgnoredGoFiles," +
+		"EmbedFiles,TestEmbedFiles,XTestEmbedFiles,Module,Error"
 	out, err := t.Go(ctx, slices.Concat([]string{"list", "-e", "-json=" + fields}, t.Flags.BuildArgs(), patterns)...)
 	if err != nil {
 		return nil, err
@@ -156,7 +181,7 @@ func (p Package) ParseTests() (TestSource, error) {
 			if !ok || fn.Recv != nil {
 				continue
 			}
-			switch f := (Func{fn.Name.Name, source.FileSet.Position(fn.Pos()), fn.Doc}); {
+			switch f := (Func{fn.Name.Name, source.FileSet.PositionFor(fn.Pos(), false), fn.Doc}); {
 			case f.Name == "TestMain" && takesM(fn):
 				source.HasMain = true
 			case hasTestName(f.Name, "Test"):

@@ -3,7 +3,10 @@ package gotest
 import (
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Pattern is the value of -run or -skip: alternatives, each of which has one
@@ -32,7 +35,7 @@ func ParsePattern(text string) (Pattern, error) {
 		case c == ')' && squares == 0:
 			rounds--
 		case i == len(text) || (c == '/' || c == '|') && squares == 0 && rounds == 0:
-			level, err := regexp.Compile(text[start:i])
+			level, err := regexp.Compile(AsReported(text[start:i]))
 			if err != nil {
 				return p, fmt.Errorf("the test pattern %q: %w", text, err)
 			}
@@ -45,19 +48,46 @@ func ParsePattern(text string) (Pattern, error) {
 	return p, nil
 }
 
-// Runs reports whether the pattern, as -run, starts a top-level test.
+// AsReported spells the name of a subtest as package testing does: white space becomes
+// an underscore, and what cannot be printed an escape. It treats patterns alike.
+func AsReported(name string) string {
+	var reported strings.Builder
+	for _, r := range name {
+		switch {
+		case unicode.IsSpace(r):
+			reported.WriteByte('_')
+		case !strconv.IsPrint(r):
+			reported.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		default:
+			reported.WriteRune(r)
+		}
+	}
+	return reported.String()
+}
+
+// Runs reports whether the pattern, as -run, starts a test or a subtest.
 func (p Pattern) Runs(test string) bool { return p.alternatives == nil || p.first(test) != nil }
 
-// Skips reports whether the pattern, as -skip, drops all of a top-level test.
-func (p Pattern) Skips(test string) bool { return len(p.first(test)) == 1 }
+// Skips reports whether the pattern, as -skip, drops all of a test or a subtest.
+func (p Pattern) Skips(test string) bool {
+	levels := p.first(test)
+	return levels != nil && len(levels) <= 1+strings.Count(test, "/")
+}
 
+// first returns the alternative that decides about a test, if any does.
 func (p Pattern) first(test string) []*regexp.Regexp {
+	names := strings.Split(test, "/")
 	for _, levels := range p.alternatives {
-		if levels[0].MatchString(test) {
+		if matchAsFarAsBothGo(levels, names) {
 			return levels
 		}
 	}
 	return nil
+}
+
+func matchAsFarAsBothGo(levels []*regexp.Regexp, names []string) bool {
+	depth := min(len(names), len(levels))
+	return slices.EqualFunc(levels[:depth], names[:depth], (*regexp.Regexp).MatchString)
 }
 
 // Exactly returns a -run pattern for one test or subtest, by its full name.

@@ -1,6 +1,7 @@
 package gotest
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,6 +46,8 @@ type Attempt struct {
 	// Crashed is set if the test was running when the process died. Its Result
 	// is then Fail.
 	Crashed bool
+	// Raced is set on a top-level attempt that the race detector has failed.
+	Raced bool
 	// Started is the number of the run's attempts that began before this one ended.
 	Started int
 	// Root is the top-level attempt, which for a top-level test is itself.
@@ -76,10 +79,11 @@ type Run struct {
 }
 
 var (
-	crashLine  = regexp.MustCompile(`^(panic: |fatal error: |SIG[A-Z]+: )`)
-	crashStart = regexp.MustCompile(`(?m)` + crashLine.String())
-	statusLine = regexp.MustCompile(`^(=== (RUN|PAUSE|CONT|NAME)|\s*--- (PASS|FAIL|SKIP):) `)
-	cachedLine = regexp.MustCompile(`^ok\s+\S+\s+\(cached\)`)
+	crashLine   = regexp.MustCompile(`^(panic: |fatal error: |SIG[A-Z]+: )`)
+	crashStart  = regexp.MustCompile(`(?m)` + crashLine.String())
+	statusLine  = regexp.MustCompile(`^(=== (RUN|PAUSE|CONT|NAME)|\s*--- (PASS|FAIL|SKIP):) `)
+	unbuiltLine = regexp.MustCompile(`^FAIL\s+(\S+) \[(build|setup) failed\]`)
+	cachedLine  = regexp.MustCompile(`^ok\s+\S+\s+\(cached\)`)
 )
 
 // Add takes the run's next event. Actions that it does not know are ignored.
@@ -89,13 +93,17 @@ func (r *Run) Add(e Event) {
 	case "run":
 		r.start(e)
 		r.crash = nil
+	case stillRunning:
+		if a == nil || a.Result != "" {
+			r.start(e)
+		}
 	case "pause", "cont":
 		if a != nil {
 			a.Paused = e.Action == "pause"
 		}
 	case Pass, Fail, Skip:
 		if e.Test == "" {
-			r.Result, r.FailedBuild = e.Action, e.FailedBuild
+			r.Result, r.FailedBuild = e.Action, cmp.Or(e.FailedBuild, r.FailedBuild)
 			return
 		}
 		if a == nil || a.Result != "" {
@@ -141,6 +149,12 @@ func (r *Run) addOutput(a *Attempt, text string) {
 		return
 	}
 	r.Cached = r.Cached || a == nil && cachedLine.MatchString(text)
+	// Under GODEBUG=gotestjsonbuildtext=1, this line is the only sign of a failed build.
+	if r.latest == nil {
+		if m := unbuiltLine.FindStringSubmatch(text); m != nil {
+			r.FailedBuild = m[1]
+		}
+	}
 	// A race report follows a line of its own, wherever the test's output stood.
 	if startsLine && strings.HasPrefix(text, "WARNING: DATA RACE") {
 		r.inRace = true
@@ -154,6 +168,8 @@ func (r *Run) addOutput(a *Attempt, text string) {
 		keep(&r.crash, text)
 	}
 	if a != nil {
+		// This line is there even if GORACE has sent the report to a file.
+		a.Root.Raced = a.Root.Raced || strings.Contains(text, "race detected during execution of test")
 		keep(&a.output, text)
 	} else {
 		keep(&r.output, text)
@@ -192,6 +208,8 @@ func (r *Run) Close(processFailed bool) {
 		case a.Result != "":
 		case !processFailed:
 			a.Result = Pass
+		case len(a.failed) > 0 && panicked && a != r.lastEnded.Root:
+			a.Result, a.Started = Fail, len(r.Attempts) // it did not finish, but a subtest has failed it
 		case !a.Paused && (!panicked || a == r.lastEnded.Root):
 			a.Result, a.Crashed, a.Started = Fail, true, len(r.Attempts)
 			if a.Root != a {
@@ -225,8 +243,32 @@ func (r *Run) OutsideTests() string {
 // Output returns what the attempt itself printed.
 func (a *Attempt) Output() string { return kept(a.output) }
 
+// CutOutput keeps only about limit bytes of what the attempt has printed.
+func (a *Attempt) CutOutput(limit int) {
+	text := a.Output()
+	if a.output = nil; limit > 0 {
+		a.output = proc.NewExcerpt(limit)
+		_, _ = a.output.Write([]byte(text))
+	}
+}
+
+// Latest returns the last attempt at a test that has begun, or nil.
+func (r *Run) Latest(test string) *Attempt { return r.latest[test] }
+
 // FailedSubtests returns those of a top-level attempt, innermost first.
 func (a *Attempt) FailedSubtests() []*Attempt { return a.failed }
+
+// OutputBeforeCrash is the attempt's output without any part of the run's crash.
+func (r *Run) OutputBeforeCrash(a *Attempt) string {
+	output := a.Output()
+	if r.crash == nil {
+		return output
+	}
+	if at := crashStart.FindStringIndex(output); at != nil {
+		return output[:at[0]]
+	}
+	return output
+}
 
 // FailureText returns what a failed attempt and its failed subtests printed,
 // and the crash if there was one.
@@ -235,9 +277,7 @@ func (r *Run) FailureText(a *Attempt) string {
 	for _, part := range append(slices.Clip(a.failed), a) {
 		output := part.Output()
 		if a.Crashed { // the crash follows whole, whoever its lines were filed under
-			if at := crashStart.FindStringIndex(output); at != nil && r.crash != nil {
-				output = output[:at[0]]
-			}
+			output = r.OutputBeforeCrash(part)
 		}
 		if output != "" || part == a && a.failed == nil {
 			_, _ = text.Write([]byte("--- FAIL: " + part.Test + "\n" + output))

@@ -12,11 +12,10 @@ func (p Pattern) ChoosesSubtests(test string) bool {
 	names := strings.Split(test, "/")
 	chooses := false
 	for _, levels := range p.alternatives {
-		depth := min(len(names), len(levels))
-		if !slices.EqualFunc(levels[:depth], names[:depth], (*regexp.Regexp).MatchString) {
+		if !matchAsFarAsBothGo(levels, names) {
 			continue
 		}
-		if !slices.ContainsFunc(levels[depth:], isFilter) {
+		if !slices.ContainsFunc(levels[min(len(names), len(levels)):], isFilter) {
 			return false // this alternative runs all the subtests, whatever the others say
 		}
 		chooses = true
@@ -45,20 +44,29 @@ func (a *Attempt) RanNoSubtest(run Pattern) bool {
 	return true
 }
 
+// Subtests returns those of a top-level attempt, at any depth, in the order in which they started.
+func (a *Attempt) Subtests() []*Attempt { return a.subtests }
+
 // Innermost returns those subtests of a top-level attempt that have none of their
 // own, or the attempt itself if it has none.
 func (a *Attempt) Innermost() []*Attempt {
 	if len(a.subtests) == 0 {
 		return []*Attempt{a}
 	}
+	return WithoutParents(a.subtests, func(subtest *Attempt) string { return subtest.Test })
+}
+
+// WithoutParents returns those tests of a list that have no subtest in it.
+func WithoutParents[T any](tests []T, nameOf func(T) string) []T {
 	isParent := map[string]bool{}
-	for _, subtest := range a.subtests {
+	for _, test := range tests {
 		// Every slash counts, since t.Run("a/b") adds two levels at once.
-		for i, c := range subtest.Test {
+		name := nameOf(test)
+		for i, c := range name {
 			if c == '/' {
-				isParent[subtest.Test[:i]] = true
+				isParent[name[:i]] = true
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(a.subtests), func(subtest *Attempt) bool { return isParent[subtest.Test] })
+	return slices.DeleteFunc(slices.Clone(tests), func(test T) bool { return isParent[nameOf(test)] })
 }

@@ -2,91 +2,28 @@ package history
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/flakelab/flakelab/stats"
 )
 
-// Result is what a set of reports shows.
-type Result struct {
-	Format int `json:"format"`
-	Runs   int `json:"runs"`
-	// Tests is ranked by the red builds that each caused.
-	Tests []*Test `json:"tests"`
-	// RedFromFlakes is the chance that a flaky test ends a build red, and
-	// FlakeInBuild that one fails at all. Both take tests to fail independently.
-	RedFromFlakes  float64        `json:"red_from_flakes"`
-	FlakeInBuild   float64        `json:"flake_in_build"`
-	FailedPackages map[string]int `json:"failed_packages,omitempty"` // runs in which each failed outside any test
-	Cached         int            `json:"cached_results,omitempty"`
-	Ignored        int            `json:"other_files,omitempty"`
-	Notes          []string       `json:"notes,omitempty"`
-	CutOff         []string       `json:"cut_off,omitempty"`
-	Unreadable     []string       `json:"unreadable,omitempty"`
-}
+func (o observation) onlyFailed() bool    { return o.failures > 0 && o.passes == 0 }
+func (o observation) passedOnRetry() bool { return o.failures > 0 && !o.endedRed }
+func (o observation) madeJobRed() bool    { return o.endedRed || o.failedJob }
 
-// Err names the files that could not be read, if there are any.
-func (r *Result) Err() error {
-	if r.Unreadable == nil {
-		return nil
+// rank orders tests by the trouble that is their own.
+func rank(t *Test) (red, retried int) {
+	switch {
+	case t.Trouble == nil:
+		return -1, 0
+	case t.Inherited:
+		return 0, 0
+	default:
+		return t.Red, t.Retried
 	}
-	return errors.New("cannot read " + strings.Join(r.Unreadable, "\ncannot read "))
 }
-
-// Pattern is the shape of a test's failures over time.
-type Pattern string
-
-// The patterns, from the least to the most urgent.
-const (
-	Fixed  Pattern = "broken, then fixed"
-	Flaky  Pattern = "flaky"
-	Broken Pattern = "broken" // it has failed in every run since it last passed
-	Always Pattern = "always failing"
-)
-
-// Test is one test's history.
-type Test struct {
-	Package  string `json:"package"`
-	Test     string `json:"test"`
-	Verdict  string `json:"verdict"`
-	Attempts int    `json:"attempts"`
-	Failures int    `json:"failures"`
-	// Timeline has a mark for each run, or for a stretch of runs its worst.
-	Timeline string `json:"timeline"`
-	*Trouble
-}
-
-// Trouble is known only of a test that has failed.
-type Trouble struct {
-	Pattern Pattern `json:"pattern"`
-	// Job is set if the pattern is that of one matrix job among several.
-	Job string `json:"job,omitempty"`
-	// Red counts the runs that it ended red, and Retried those in which it also
-	// passed. Failures that only pass a subtest's on are in neither.
-	Red     int `json:"red_builds"`
-	Retried int `json:"passed_on_retry"`
-	// Rate is per attempt. A flaky test's leaves out stretches when it was broken.
-	Rate float64 `json:"rate"`
-	stats.Interval
-	Trend      string      `json:"trend,omitempty"`   // worse or better
-	Suggest    string      `json:"suggest,omitempty"` // quarantine or release
-	CleanSince int         `json:"passes_since_last_failure"`
-	Signatures []Signature `json:"signatures"`
-
-	redChance, failChance float64
-}
-
-// Signature is a kind of failure, and the number of runs that had it.
-type Signature struct {
-	Text string `json:"text"`
-	Runs int    `json:"runs"`
-}
-
-func (o observation) red() bool { return o.failures > 0 && o.passes == 0 }
 
 func (c *collector) analyse() {
 	place := c.chronology()
@@ -100,8 +37,9 @@ func (c *collector) analyse() {
 		r.Tests = append(r.Tests, c.summarise(test, seen))
 	}
 	slices.SortFunc(r.Tests, func(a, b *Test) int {
-		x, y := cmp.Or(a.Trouble, &Trouble{Red: -1}), cmp.Or(b.Trouble, &Trouble{Red: -1})
-		return cmp.Or(y.Red-x.Red, y.Retried-x.Retried, cmp.Compare(a.Package, b.Package), cmp.Compare(a.Test, b.Test))
+		redA, retriedA := rank(a)
+		redB, retriedB := rank(b)
+		return cmp.Or(redB-redA, retriedB-retriedA, cmp.Compare(a.Package, b.Package), cmp.Compare(a.Test, b.Test))
 	})
 	for _, t := range r.Tests {
 		if t.Trouble != nil {
@@ -111,16 +49,20 @@ func (c *collector) analyse() {
 	r.RedFromFlakes, r.FlakeInBuild = 1-green, 1-clean
 }
 
-// withSilentPasses completes the case that flakelab and gotestsum write for a
-// failure of the package, and leave out when there is none.
+// withSilentPasses adds the runs that would have named a test only if it had failed.
 func (c *collector) withSilentPasses(test id, seen []observation) []observation {
-	if test.name != "(package)" && test.name != "TestMain" {
+	if sum(seen).Failures == 0 {
 		return seen
 	}
+	runs := c.packages[test.pkg].quietRuns
+	// flakelab and gotestsum write a case for a package only if it fails.
+	if test.name == packageTest || test.name == "TestMain" {
+		runs = c.packages[test.pkg].runs
+	}
 	written := len(seen)
-	for _, run := range c.packages[test.pkg].runs {
+	for _, run := range runs {
 		if _, found := slices.BinarySearchFunc(seen[:written], run, func(o observation, run int32) int { return int(o.run - run) }); !found {
-			seen = append(seen, observation{run: run, passes: 1})
+			seen = append(seen, observation{run: run, passes: 1, isSilent: true})
 		}
 	}
 	return seen
@@ -134,7 +76,7 @@ func (c *collector) summarise(test id, seen []observation) *Test {
 	t.Attempts, t.Failures = total.Trials, total.Failures
 	if t.Failures > 0 {
 		t.Trouble = c.trouble(seen)
-		t.Verdict = map[Pattern]string{Fixed: "passed", Flaky: "flaky", Broken: "failed", Always: "failed"}[t.Pattern]
+		t.Verdict = t.Pattern.verdict()
 		if quarantined && t.Suggest != "release" {
 			t.Suggest, t.redChance, t.failChance = "", 0, 0
 		}
@@ -159,19 +101,21 @@ func sum(seen []observation) (total stats.Block) {
 }
 
 func (c *collector) trouble(seen []observation) *Trouble {
-	t := &Trouble{Signatures: c.signaturesOf(seen)}
+	t := &Trouble{Signatures: c.signaturesOf(seen), Inherited: true}
 	byJob := map[string][]observation{}
 	for _, o := range seen {
 		job := c.runs[o.run].job
 		byJob[job] = append(byJob[job], o)
-		if (o.red() || o.failedJob) && !o.inherited {
+		if o.madeJobRed() {
 			t.Red++
-		} else if o.failures > 0 && !o.inherited {
+		}
+		if o.passedOnRetry() {
 			t.Retried++
 		}
+		t.Inherited = t.Inherited && (o.failures == 0 || o.inherited)
 	}
 	// "Always fails on Windows" is no flake, so each job is judged apart.
-	urgency := []Pattern{Fixed, Flaky, Broken, Always}
+	urgency := []Pattern{Fixed, Flaky, Once, Broken, Always}
 	inBreakage := map[int32]bool{}
 	for _, job := range slices.Sorted(maps.Keys(byJob)) {
 		if pattern := classify(byJob[job], inBreakage); slices.Index(urgency, pattern) > slices.Index(urgency, t.Pattern) {
@@ -204,9 +148,9 @@ func classify(seen []observation, inBreakage map[int32]bool) Pattern {
 		if o.failures > 0 {
 			failing++
 		}
-		if o.red() && i > 0 && seen[i-1].red() {
+		if o.onlyFailed() && i > 0 && seen[i-1].onlyFailed() {
 			streaks[len(streaks)-1].length++
-		} else if o.red() {
+		} else if o.onlyFailed() {
 			streaks = append(streaks, streak{i, 1})
 		}
 	}
@@ -230,6 +174,8 @@ func classify(seen []observation, inBreakage map[int32]bool) Pattern {
 		failing, runs = failing-s.length, runs-s.length
 	}
 	switch {
+	case runs == 0 && len(seen) == 1:
+		return Once
 	case runs == 0:
 		return Always
 	case inBreakage[seen[len(seen)-1].run]:
@@ -254,13 +200,16 @@ func (t *Trouble) judgeFlake(seen []observation) {
 			last = i
 		}
 		if o.failures > 0 && !o.inherited {
-			if failing++; o.red() || o.failedJob {
+			failing++
+			if o.madeJobRed() {
 				red++
 			}
 		}
 	}
 	// The old rate stops short of the last failure, which would bias it upward.
-	before, since := sum(seen[:last]), sum(seen[last+1:])
+	before := sum(seen[:last])
+	// A test that is in quarantine would seem to pass in each run that names only failures.
+	since := sum(slices.DeleteFunc(slices.Clone(seen[last+1:]), func(o observation) bool { return o.isSilent }))
 	t.CleanSince = since.Trials
 	if failing > 0 && stats.Fisher(since, before) < stats.Alpha {
 		t.Suggest = "release"
@@ -284,25 +233,4 @@ func (c *collector) signaturesOf(seen []observation) (all []Signature) {
 	}
 	slices.SortFunc(all, func(a, b Signature) int { return cmp.Or(b.Runs-a.Runs, cmp.Compare(a.Text, b.Text)) })
 	return all
-}
-
-// Marks are a timeline's characters: not run, passed, passed on retry, failed.
-const Marks = "_.~X"
-
-func timeline(seen []observation) string {
-	const width = 60
-	worst := make([]int, min(len(seen), width))
-	for i, o := range seen {
-		mark := int(min(1, o.passes))
-		if o.failures > 0 {
-			mark = 3 - mark
-		}
-		at := i * len(worst) / len(seen)
-		worst[at] = max(worst[at], mark)
-	}
-	var line strings.Builder
-	for _, mark := range worst {
-		line.WriteByte(Marks[mark])
-	}
-	return line.String()
 }

@@ -7,40 +7,43 @@ package history
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 )
 
 const maxTests = 2_000_000
 
-// run is a file that has been read.
+// packageTest is the name under which flakelab reports a failure outside any test.
+const packageTest = "(package)"
+
+// run is a report that has been read.
 type run struct {
-	path  string
-	time  time.Time
-	job   string
-	empty bool
+	path string
+	time time.Time
+	// namedJob is what the file calls the job, and job what we make of that and the path.
+	namedJob, job string
+	empty         bool
 }
 
 // observation is one test in one run. It is small, since there may be millions.
 type observation struct {
-	run                    int32
-	passes, failures       int32
-	signature              int32 // an index, or 0
-	quarantined, failedJob bool
+	run                              int32
+	passes, failures                 int32
+	signature                        int32 // an index, or 0
+	quarantined, endedRed, failedJob bool
 	// inherited is set if the test failed only because a subtest did.
 	inherited bool
+	// isSilent is set on a pass that the report does not name.
+	isSilent bool
 }
 
 // packageRuns lists the runs that had a package, and stores its name once.
 type packageRuns struct {
 	name string
 	runs []int32
+	// quietRuns named only its failures.
+	quietRuns []int32
 }
 
 type collector struct {
@@ -50,34 +53,22 @@ type collector struct {
 	signatures     []string
 	signatureIndex map[string]int32
 	packages       map[string]*packageRuns
+	// stems has the paths that have been read, without their endings.
+	stems map[string]bool
 }
 
-// Read reads files, and folders with all below them. A file that cannot be read
+// Read reads files, archives, and folders with all below them. A file that cannot be read
 // is named in the result and does not stop the rest.
 func Read(ctx context.Context, paths []string, progress func(done, total int)) (*Result, error) {
 	c := &collector{
 		result: &Result{Format: 1, Tests: []*Test{}, FailedPackages: map[string]int{}},
-		tests:  map[id][]observation{}, signatures: []string{""}, signatureIndex: map[string]int32{"": 0}, packages: map[string]*packageRuns{},
+		tests:  map[id][]observation{}, signatures: []string{""}, signatureIndex: map[string]int32{"": 0},
+		packages: map[string]*packageRuns{}, stems: map[string]bool{},
 	}
-	files, stems := c.find(paths), map[string]bool{}
+	files := c.find(paths)
 	for i, file := range files {
-		if err := ctx.Err(); err != nil {
+		if err := c.readFile(ctx, file); err != nil {
 			return nil, err
-		}
-		r, err := readFile(file.path)
-		switch {
-		case errors.Is(err, errNoReport) && !file.expected || errors.Is(err, errCompanion) && !slices.Contains(paths, file.path):
-			c.result.Ignored++
-		case err != nil:
-			c.unreadable(file.path, err)
-		case stems[stem(file.path)] && file.expected && !number.MatchString(filepath.Ext(file.path)):
-			c.result.Notes = append(c.result.Notes, file.path+" is left out, as another format of a run that has been read.")
-		default:
-			stems[stem(file.path)] = true
-			c.add(file.path, r)
-		}
-		if len(c.tests) > maxTests {
-			return nil, fmt.Errorf("%s: there are more than the limit of %d different tests", file.path, maxTests)
 		}
 		progress(i+1, len(files))
 	}
@@ -90,49 +81,6 @@ func Read(ctx context.Context, paths []string, progress func(done, total int)) (
 	return c.result, nil
 }
 
-func stem(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
-
-func (c *collector) unreadable(path string, err error) {
-	c.result.Unreadable = append(c.result.Unreadable, fmt.Sprintf("%s: %v", path, err))
-}
-
-// candidate is a file that may hold a report. It is expected to if the user
-// named it, or its name ends like a report's.
-type candidate struct {
-	path     string
-	expected bool
-}
-
-func (c *collector) find(paths []string) (files []candidate) {
-	seen := map[string]bool{}
-	for _, root := range paths {
-		if info, err := os.Stat(root); err == nil && info.IsDir() {
-			root += string(filepath.Separator) // so that a link to a folder is followed
-		}
-		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			absolute, _ := filepath.Abs(path)
-			switch {
-			case err != nil:
-				c.unreadable(path, errors.Unwrap(err))
-			case path != root && strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
-				return fs.SkipDir
-			case entry.IsDir() || seen[absolute] || path != root && (strings.HasPrefix(entry.Name(), ".") || !isFile(path)):
-			default:
-				seen[absolute] = true
-				ending := strings.ToLower(filepath.Ext(path))
-				files = append(files, candidate{path, path == root || slices.Contains([]string{".xml", ".trx", ".json", ".jsonl", ".ndjson"}, ending)})
-			}
-			return nil
-		})
-	}
-	return files
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err != nil || info.Mode().IsRegular() // a broken link is reported when it is opened
-}
-
 func (c *collector) add(path string, r *report) {
 	c.result.Cached += r.cached
 	if r.damaged > 0 {
@@ -141,8 +89,16 @@ func (c *collector) add(path string, r *report) {
 	if r.cutOff {
 		c.result.CutOff = append(c.result.CutOff, path)
 	}
-	for _, pkg := range r.failedPackages {
+	for pkg := range r.failedPackages {
 		c.result.FailedPackages[pkg]++
+	}
+	thisRun := int32(len(c.runs))
+	for pkg := range r.quietPackages {
+		p := c.packageIn(thisRun, pkg)
+		p.quietRuns = append(p.quietRuns, thisRun)
+	}
+	if len(r.quietPackages) > 0 {
+		c.result.QuietRuns++
 	}
 	hasFailedChild := map[id]bool{}
 	for test, attempts := range r.results {
@@ -156,17 +112,25 @@ func (c *collector) add(path string, r *report) {
 			c.signatureIndex[attempts.signature] = int32(len(c.signatures))
 			c.signatures = append(c.signatures, attempts.signature)
 		}
-		if c.packages[test.pkg] == nil {
-			c.packages[test.pkg] = &packageRuns{name: test.pkg}
-		}
-		p := c.packages[test.pkg]
-		if test.pkg = p.name; len(p.runs) == 0 || int(p.runs[len(p.runs)-1]) != len(c.runs) {
-			p.runs = append(p.runs, int32(len(c.runs)))
-		}
+		test.pkg = c.packageIn(thisRun, test.pkg).name
 		c.tests[test] = append(c.tests[test], observation{
-			int32(len(c.runs)), attempts.passes, attempts.failures, c.signatureIndex[attempts.signature],
-			attempts.quarantined, attempts.failedJob, hasFailedChild[test] && !attempts.ownFault,
+			run: thisRun, passes: attempts.passes, failures: attempts.failures, signature: c.signatureIndex[attempts.signature],
+			quarantined: attempts.quarantined, endedRed: attempts.endedRed, failedJob: attempts.failedJob,
+			inherited: hasFailedChild[test] && !attempts.ownFault,
 		})
 	}
-	c.runs = append(c.runs, run{path: path, time: r.time, empty: len(r.results) == 0})
+	c.runs = append(c.runs, run{path: path, time: r.time, namedJob: r.job, empty: len(r.results)+len(r.quietPackages) == 0})
+}
+
+// packageIn notes that a run had a package.
+func (c *collector) packageIn(run int32, name string) *packageRuns {
+	p := c.packages[name]
+	if p == nil {
+		p = &packageRuns{name: name}
+		c.packages[name] = p
+	}
+	if len(p.runs) == 0 || p.runs[len(p.runs)-1] != run {
+		p.runs = append(p.runs, run)
+	}
+	return p
 }

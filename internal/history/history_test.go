@@ -15,15 +15,21 @@ import (
 	"github.com/flakelab/flakelab/internal/testkit"
 )
 
-// tally spells each test as "name=passes/failures".
+// tally spells each test as "name=passes/failures", with ! if it passed and still ended red.
 func tally(text string) (string, error) {
-	r, err := read(strings.NewReader(text))
+	reports, err := read(strings.NewReader(text))
 	if err != nil {
 		return "", err
 	}
 	var all []string
-	for test, attempts := range r.results {
-		all = append(all, fmt.Sprintf("%s.%s=%d/%d", test.pkg, test.name, attempts.passes, attempts.failures))
+	for _, r := range reports {
+		for test, attempts := range r.results {
+			word := fmt.Sprintf("%s.%s=%d/%d", test.pkg, test.name, attempts.passes, attempts.failures)
+			if attempts.endedRed && attempts.passes > 0 {
+				word += "!"
+			}
+			all = append(all, word)
+		}
 	}
 	slices.Sort(all)
 	return strings.Join(all, " "), nil
@@ -32,6 +38,12 @@ func tally(text string) (string, error) {
 // In samples.txtar, each sample's name is what it should come to.
 func samples(t *testing.T) []txtar.File {
 	return txtar.Parse([]byte(testkit.Read(t, "testdata/samples.txtar"))).Files
+}
+
+const stamp = "2026-03-01T10:00:04.1234567Z"
+
+func prefixed(prefix, text string) string {
+	return prefix + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+prefix) + "\n"
 }
 
 func TestEveryWritersDialect(t *testing.T) {
@@ -43,6 +55,9 @@ func TestEveryWritersDialect(t *testing.T) {
 			"clean": clean, "BOM": "\uFEFF" + clean, "UTF-16": wide, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"),
 			"log lines": "go: downloading {x}\n" + strings.ReplaceAll(clean, "\n", "\n[INFO] a < b && \x1b[0m done\n"),
 			"cut off":   strings.TrimSuffix(clean, ">\n"),
+			"GitHub":    "\uFEFF" + prefixed(stamp+" ", clean),
+			"gh":        prefixed("test (linux, {go 1.26})\tRun tests\t"+stamp+" ", "wrote <testsuites> to a file\n"+clean),
+			"GitLab":    prefixed(stamp+" 01O ", "section_start:1:step_script\r\x1b[0K\x1b[32;1m$ go test\x1b[0;m\n"+clean),
 		} {
 			if got, err := tally(text); got != sample.Name || err != nil {
 				t.Errorf("%s: got %s, %v\nwant %s", form, got, err, sample.Name)
@@ -63,8 +78,8 @@ func TestACutNeverInventsAFailure(t *testing.T) {
 			}
 			return n
 		}
-		if err == nil && failures(part) > failures(whole) {
-			t.Fatalf("%v has more failures than %v", part.results, whole.results)
+		if err == nil && failures(part[0]) > failures(whole[0]) {
+			t.Fatalf("%v has more failures than %v", part[0].results, whole[0].results)
 		}
 	})
 }
@@ -72,7 +87,8 @@ func TestACutNeverInventsAFailure(t *testing.T) {
 func TestLimitsAndEncodings(t *testing.T) {
 	for text, want := range map[string]string{
 		`[{"Action":"run"},{"Action":"pass"}]`:                        "one JSON object on each line",
-		"<project/>":                                                  "holds no",
+		"<other/>":                                                    "holds no",
+		"<project></project>":                                         "not a test report",
 		"<testsuite>" + strings.Repeat("<a>", 100):                    "limit of 64",
 		"<testsuite><a>" + strings.Repeat("x", maxToken+1<<17):        "limit of 16 MiB",
 		`{"Action":"output","Output":"` + strings.Repeat("x", 17<<20): "limit of 16 MiB",
@@ -110,6 +126,7 @@ func TestPatternsOverTime(t *testing.T) {
 		"...XXXX.....":                          "passed broken, then fixed 4/0  ",
 		"..XXXXX..........XXXXX..............":  "passed broken, then fixed 10/0  ",
 		".........XXX":                          "failed broken 3/0  ",
+		"X":                                     "failed failed in its only run 1/0  ",
 		"XXXX":                                  "failed always failing 4/0  ",
 		"XX.XXX.X.XXXX.":                        "flaky flaky 10/0 quarantine ",
 		"..............X.....X.XX.X.X.XX.X.":    "flaky flaky 9/0 quarantine worse",
@@ -142,4 +159,17 @@ func TestAlwaysFailingInOneJobIsNoFlake(t *testing.T) {
 func TestAPackageFailureIsNotAlwaysFailing(t *testing.T) {
 	test := runs(t, map[string]string{"(package)": "XX", "T": "......"}).Tests[0]
 	testkit.Equal(t, test.Timeline, "XX....")
+}
+
+func TestTheFiguresAreThoseOfTheTimeline(t *testing.T) {
+	rapid.Check(t, func(check *rapid.T) {
+		timeline := rapid.StringOfN(rapid.RuneFrom([]rune("..X~")), 0, 70, -1).Draw(check, "timeline") + "~"
+		for _, test := range runs(t, map[string]string{"A": timeline, "A/sub": timeline}).Tests {
+			got := fmt.Sprint(test.Timeline, test.Red, test.Retried, test.Inherited)
+			if want := fmt.Sprint(timeline, strings.Count(timeline, "X"), strings.Count(timeline, "~"), test.Test == "A"); got != want {
+				check.Fatalf("%s has %s, want %s", test.Test, got, want)
+			}
+		}
+	})
+	testkit.Equal(t, Condensed("._.~X...", 4), ".~X.")
 }

@@ -2,13 +2,16 @@ package history
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 )
 
-// FailedTheJob is the type that flakelab gives a flakyFailure that was not allowed.
-const FailedTheJob = "flaky, and failed the job"
+// The types that flakelab gives a flakyFailure that was not allowed, and the failure of a
+// package outside its tests.
+const (
+	FailedTheJob     = "flaky, and failed the job"
+	FailedThePackage = "package failure"
+)
 
 // junit reads JUnit XML. The totals in its headers are ignored, because writers
 // disagree on what they count.
@@ -17,17 +20,30 @@ type junit struct {
 	// The attempts and marks of the test case that is open.
 	current                      result
 	failed, skipped, passedAfter bool
-	// lastWasEmpty is set for a test whose latest case had no outcome element.
-	lastWasEmpty map[id]bool
-	seen         map[id]int
+	isPackage                    bool
+	// inSuite has the names that the open suite has had so far.
+	inSuite map[id]namesakes
+	// isGo is set for a writer that gives one name only to one test.
+	isGo bool
+	// jestCases counts each name in the whole file, since jest-junit writes no retries.
+	jestCases map[id]int
+}
+
+// namesakes are the cases of one name in one suite.
+type namesakes struct {
+	tests      int
+	lastPassed bool
 }
 
 func (j *junit) open(path []*element) {
 	switch e := path[len(path)-1]; e.Name.Local {
 	case "testsuite", "testsuites":
 		j.sawTimestamp(e.attr("timestamp"))
+		j.inSuite = map[id]namesakes{}
+	case "property":
+		j.isGo = j.isGo || e.attr("name") == "go.version"
 	case "testcase":
-		j.current, j.failed, j.skipped, j.passedAfter = result{}, false, false, false
+		j.current, j.failed, j.skipped, j.passedAfter, j.isPackage = result{}, false, false, false, false
 	}
 }
 
@@ -44,7 +60,7 @@ func (j *junit) close(path []*element) {
 		if e.attr("type") == "flaky failure" {
 			j.passedAfter, j.current.failedJob = true, true
 		} else if !j.failed { // one attempt can write several
-			j.failed = true
+			j.failed, j.isPackage = true, e.attr("type") == FailedThePackage
 			j.current.fail(text())
 		}
 	case "rerunFailure", "rerunError", "flakyFailure", "flakyError":
@@ -66,28 +82,43 @@ func (j *junit) closeCase(path []*element) {
 	}
 	e := path[len(path)-1]
 	test := id{cmp.Or(e.attr("classname"), strings.Join(suites, "/")), e.attr("name")}
-	if j.passedAfter || !j.failed && !j.skipped {
+	if j.isPackage {
+		test.name = packageTest
+	}
+	passed := j.passedAfter || !j.failed && !j.skipped
+	if passed {
 		j.current.passes++
 	}
-	if j.seen == nil {
-		j.seen, j.lastWasEmpty = map[id]int{}, map[id]bool{}
-	}
+	j.current.endedRed = !passed && j.current.failures > 0
+	earlier := j.inSuite[test]
+	now := namesakes{tests: max(1, earlier.tests), lastPassed: passed}
+	isRetry := earlier.tests > 0
 	switch {
 	case strings.HasPrefix(path[0].attr("name"), "jest"):
-		// jest-junit writes no retries, so a repeated name is another test.
-		if j.seen[test]++; j.seen[test] > 1 {
-			test.name += fmt.Sprintf(" #%d", j.seen[test])
-		}
+		j.jestCases[test]++
+		now.tests = j.jestCases[test]
 	case slices.Contains(suites, "pytest"):
-		// pytest-rerunfailures writes a failed attempt as an empty case.
-		if j.lastWasEmpty[test] && !strings.Contains(j.current.signature, "on teardown") {
-			j.current.passes, j.current.failures = j.current.passes-1, j.current.failures+1
-		} else if earlier := j.results[test]; strings.Contains(j.current.signature, "on teardown") {
-			j.current.passes, j.current.failures = -earlier.passes, 1-min(1, earlier.failures) // the same attempt
-		}
-		j.lastWasEmpty[test] = !j.failed && !j.skipped
+		j.mendPytest(test, earlier.lastPassed)
+	case earlier.lastPassed && !j.isGo: // nobody retries a test that has passed
+		now.tests++
 	}
-	j.add(test, j.current)
+	j.inSuite[test] = now
+	if isRetry {
+		j.addRetry(test.numbered(now.tests), j.current)
+	} else {
+		j.add(test.numbered(now.tests), j.current)
+	}
+}
+
+// mendPytest allows for two habits. An error in the teardown is a second case for the
+// same attempt, and pytest-rerunfailures writes a failed attempt as an empty case.
+func (j *junit) mendPytest(test id, lastWasEmpty bool) {
+	if strings.Contains(j.current.signature, "on teardown") {
+		earlier := j.results[test]
+		j.current.passes, j.current.failures = -earlier.passes, 1-min(1, earlier.failures)
+	} else if lastWasEmpty {
+		j.add(test, result{passes: -1, failures: 1, endedRed: true})
+	}
 }
 
 func (*junit) end() {}

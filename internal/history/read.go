@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
-	"time"
 
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
@@ -21,93 +19,28 @@ import (
 const (
 	maxFileSize = 4 << 30
 	maxNesting  = 64
-	maxToken    = 16 << 20 // one tag, or one run of text
+	maxToken    = 16 << 20 // a line, a tag, or one run of text
 )
 
-// id names a test: by Go package or class name, and by its own name.
-type id struct{ pkg, name string }
-
-// result is all the attempts at one test in one report.
-type result struct {
-	passes, failures int32
-	quarantined      bool
-	failedJob        bool // though it passed on retry
-	// ownFault is set on a Go test that complained itself, beside its subtests.
-	ownFault  bool
-	signature string // of the first failure
-}
-
-func (r *result) fail(text string) {
-	if r.failures++; r.signature == "" {
-		r.signature = signature.Of(text)
-	}
-}
-
-func (r *result) merge(other result) {
-	r.passes, r.failures = r.passes+other.passes, r.failures+other.failures
-	r.quarantined, r.ownFault = r.quarantined || other.quarantined, r.ownFault || other.ownFault
-	r.failedJob = r.failedJob || other.failedJob
-	if r.signature == "" {
-		r.signature = other.signature
-	}
-}
-
-// report is one file.
-type report struct {
-	results map[id]result
-	time    time.Time // the earliest in it, if it has any
-	// failedPackages failed to build, or outside any test.
-	failedPackages []string
-	cached         int
-	damaged        int // lines that look like events and are not
-	cutOff         bool
-}
-
-func (r *report) add(test id, attempts result) {
-	sum := r.results[test]
-	sum.merge(attempts)
-	r.results[test] = sum
-}
-
-func (r *report) sawTime(t time.Time) {
-	// Some writers put the zero time, or the epoch, where they have none.
-	if t.Year() > 1970 && (r.time.IsZero() || t.Before(r.time)) {
-		r.time = t
-	}
-}
-
 var (
-	errNoReport  = errors.New("it holds no go test -json events, JUnit XML or TRX")
-	errCompanion = errors.New("it is a build tool's summary or coverage report, not JUnit XML")
+	errNoReport  = errors.New("it holds no output of go test, JUnit XML or TRX")
+	errCompanion = errors.New("it is a build tool's summary, a coverage report or a page, not a test report")
+	errLongLine  = fmt.Errorf("a line is longer than the limit of %d MiB", maxToken>>20)
+
 	// companion matches the files that tools put beside their test reports.
-	companion = regexp.MustCompile(`^(<[?!][^>]*>\s*)*<(failsafe-summary|testng-results|coverage|CoverageSession|report|project)[\s>]`)
-)
+	companion = regexp.MustCompile(`^\s*(<[?!][^>]*>\s*)*<(failsafe-summary|testng-results|coverage|CoverageSession|report|project|html)[\s>]`)
 
-func readFile(path string) (*report, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > maxFileSize {
-		return nil, fmt.Errorf("it is larger than the limit of %d GiB", maxFileSize>>30)
-	}
-	return read(file)
-}
-
-var (
 	declaredEncoding = regexp.MustCompile(`^<\?xml[^>]* encoding=["']([\w-]+)`)
-	reportStart      = regexp.MustCompile(`"Action": ?"|<(testsuites?|TestRun)[\s>/]`)
+	rootElement      = regexp.MustCompile(`<(testsuites?|TestRun)([\s>/]|$)`)
+	// A log can mention a root element. The real one has nothing but markup around it, or
+	// else a prefix that we do not know and then attributes or a child.
+	rootAlone       = regexp.MustCompile(`^\s*(<[?!][^>]*>\s*)*<(testsuites?|TestRun)(\s[^>]*$|$|(\s[^>]*)?/?>\s*(<|$))`)
+	rootAfterPrefix = regexp.MustCompile(`^<(testsuites?|TestRun)(\s[^>]*=[^>]*>\s*$|(\s[^>]*)?>\s*<)`)
 )
 
-// read goes by what a file holds, not by its name, and passes over any log
-// lines before the report starts.
-func read(raw io.Reader) (*report, error) {
+func decoded(raw io.Reader) (*bufio.Reader, error) {
 	undecoded := bufio.NewReader(raw)
 	head, _ := undecoded.Peek(512)
-	if companion.Match(head) {
-		return nil, errCompanion
-	}
 	declared := unicode.UTF8
 	// A declaration of UTF-16 that can be read as ASCII is a writer's mistake.
 	if m := declaredEncoding.FindSubmatch(head); m != nil && !bytes.HasPrefix(bytes.ToLower(m[1]), []byte("utf")) {
@@ -115,19 +48,70 @@ func read(raw io.Reader) (*report, error) {
 			return nil, fmt.Errorf("its encoding %q is unknown", m[1])
 		}
 	}
-	text := bufio.NewReaderSize(transform.NewReader(undecoded, unicode.BOMOverride(declared.NewDecoder())), 64<<10)
-	r := &report{results: map[id]result{}}
+	return bufio.NewReaderSize(transform.NewReader(undecoded, unicode.BOMOverride(declared.NewDecoder())), 64<<10), nil
+}
+
+// read goes by what a file holds, not by its name. It returns a report for each job in it.
+func read(raw io.Reader) ([]*report, error) {
+	text, err := decoded(raw)
+	if err != nil {
+		return nil, err
+	}
+	if head, _ := text.Peek(1024); companion.Match(head) {
+		return nil, errCompanion
+	}
+	logs := jobLogs{byJob: map[string]*goLog{}}
 	for {
-		line, err := text.ReadSlice('\n')
-		switch at := reportStart.FindIndex(line); {
-		case at != nil && line[at[0]] == '<':
-			return r, r.readXML(io.MultiReader(bytes.NewReader(bytes.Clone(line[at[0]:])), text))
-		case at != nil:
-			return r, r.readGoEvents(io.MultiReader(bytes.NewReader(bytes.Clone(line)), text))
-		case errors.Is(err, io.EOF):
-			return nil, errNoReport
-		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
+		piece, err := text.ReadSlice('\n')
+		// XML need have no line ends, so it is looked for before the line is read whole.
+		if start := xmlStart(piece); start >= 0 && !logs.isAmidResults() {
+			r := newReport()
+			return []*report{r}, r.readXML(io.MultiReader(bytes.NewReader(bytes.Clone(piece[start:])), text))
+		}
+		line, err := restOfLine(piece, err, text)
+		if errors.Is(err, errLongLine) && !logs.hasResults() && !eventStart.Match(line) {
+			return nil, fmt.Errorf("%w before its first line of over %d MiB", errNoReport, maxToken>>20)
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
+		if len(line) > 0 {
+			logs.take(parseLogLine(line))
+		}
+		if err != nil {
+			return logs.reports()
+		}
 	}
+}
+
+// xmlStart returns where a report's root element begins in a line, or -1.
+func xmlStart(line []byte) int {
+	if !bytes.Contains(line, []byte("<testsuite")) && !bytes.Contains(line, []byte("<TestRun")) {
+		return -1
+	}
+	root := rootElement.FindIndex(line)
+	if root == nil || !rootAlone.Match(parseLogLine(line).text) && !isAfterPrefix(line, root[0]) {
+		return -1
+	}
+	return root[0]
+}
+
+// isAfterPrefix is false for XML that a test has logged.
+func isAfterPrefix(line []byte, root int) bool {
+	return rootAfterPrefix.Match(line[root:]) && !eventStart.Match(line) && !signature.Logged.Match(parseLogLine(line).text)
+}
+
+func restOfLine(piece []byte, err error, text *bufio.Reader) ([]byte, error) {
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return piece, err
+	}
+	line := bytes.Clone(piece)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		if len(line) > maxToken {
+			return line, errLongLine
+		}
+		piece, err = text.ReadSlice('\n')
+		line = append(line, piece...)
+	}
+	return line, err
 }

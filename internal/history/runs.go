@@ -33,7 +33,7 @@ func (c *collector) assignJobs() {
 			note(siblings, serial.ReplaceAllString(part, "*"), part)
 		}
 	}
-	runsOfJob := map[string]int{}
+	filesOfJob := map[string]map[string]bool{}
 	for i, r := range c.runs {
 		parts := split(r)
 		for j, part := range parts {
@@ -42,12 +42,13 @@ func (c *collector) assignJobs() {
 			}
 		}
 		c.runs[i].job = strings.Join(parts, "/")
-		runsOfJob[c.runs[i].job]++
+		note(filesOfJob, c.runs[i].job, r.path)
 	}
 	for i, r := range c.runs {
-		if runsOfJob[r.job] == 1 {
-			c.runs[i].job = "" // a name that never recurs is only a name
+		if len(filesOfJob[r.job]) == 1 {
+			r.job = "" // a name that never recurs is only a name
 		}
+		c.runs[i].job = cmp.Or(r.namedJob, r.job)
 	}
 }
 

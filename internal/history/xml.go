@@ -62,7 +62,7 @@ func (r *report) readXML(text io.Reader) error {
 			if d == nil && token.Name.Local == "TestRun" {
 				d = &trx{report: r, classes: map[string]string{}}
 			} else if d == nil {
-				d = &junit{report: r}
+				d = &junit{report: r, jestCases: map[id]int{}}
 			}
 			if path = append(path, &element{StartElement: token}); len(path) > maxNesting {
 				return fmt.Errorf("elements are nested deeper than the limit of %d", maxNesting)

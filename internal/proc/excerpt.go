@@ -20,7 +20,8 @@ func (e *Excerpt) Write(p []byte) (int, error) {
 	e.total += int64(len(p))
 	n := min(len(p), e.half-len(e.head))
 	e.head = append(e.head, p[:n]...)
-	e.tail = append(e.tail, p[n:]...)
+	rest := p[n:]
+	e.tail = append(e.tail, rest[max(0, len(rest)-e.half):]...)
 	if len(e.tail) > 2*e.half {
 		e.tail = append(e.tail[:0], e.tail[len(e.tail)-e.half:]...)
 	}

@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"syscall"
 	"unsafe"
@@ -16,14 +18,52 @@ var guardIgnores = []os.Signal{os.Interrupt}
 // it closes, so the guard has only folders to clean up.
 type group struct{ job windows.Handle }
 
-// A group of its own keeps Ctrl-C from failing the child before flakelab sees it.
+// A group of its own keeps Ctrl-C from failing the child before flakelab sees it. The
+// child starts suspended, or a process that it starts could escape its job.
 func childAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_SUSPENDED}
+}
+
+func guardAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
 }
 
-func guardAttributes() *syscall.SysProcAttr { return childAttributes() }
-
+// newGroup puts a suspended child in a job, and lets it run.
 func newGroup(pid int) (*group, error) {
+	g, err := newJob(pid)
+	if err != nil {
+		return nil, err
+	}
+	if err := resume(pid); err != nil {
+		g.release()
+		return nil, fmt.Errorf("resuming a new process: %w", err)
+	}
+	return g, nil
+}
+
+// resume finds the only thread of a new process, whose handle os/exec does not keep.
+func resume(pid int) error {
+	threads, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPTHREAD, 0)
+	if err != nil {
+		return err
+	}
+	defer windows.CloseHandle(threads)
+	entry := windows.ThreadEntry32{Size: uint32(unsafe.Sizeof(windows.ThreadEntry32{}))}
+	for err = windows.Thread32First(threads, &entry); err == nil; err = windows.Thread32Next(threads, &entry) {
+		if entry.OwnerProcessID != uint32(pid) {
+			continue
+		}
+		thread, err := windows.OpenThread(windows.THREAD_SUSPEND_RESUME, false, entry.ThreadID)
+		if err != nil {
+			return err
+		}
+		_, err = windows.ResumeThread(thread)
+		return errors.Join(err, windows.CloseHandle(thread))
+	}
+	return err
+}
+
+func newJob(pid int) (*group, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
@@ -52,7 +92,7 @@ func (*group) resume()    {}
 
 // adopt sees to it that a child which leads no group ends if flakelab does.
 func adopt(pid int) (release func(), err error) {
-	g, err := newGroup(pid)
+	g, err := newJob(pid)
 	if err != nil {
 		return nil, err
 	}

@@ -79,8 +79,11 @@ func serveGuard(args []string) error {
 
 // TempDir makes a private temporary folder that is removed even if flakelab is
 // killed. The caller calls remove when it is done with it.
-func TempDir() (dir string, remove func(), err error) {
-	return guarded(func() (string, error) { return os.MkdirTemp("", "flakelab") })
+func TempDir() (dir string, remove func(), err error) { return TempDirIn("") }
+
+// TempDirIn is TempDir in a given folder, or with "" in the usual one.
+func TempDirIn(parent string) (dir string, remove func(), err error) {
+	return guarded(func() (string, error) { return os.MkdirTemp(parent, "flakelab") })
 }
 
 // StableTempDir is TempDir for a folder whose path should be the same each time

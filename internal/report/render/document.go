@@ -9,9 +9,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
-
-	"github.com/flakelab/flakelab/internal/signature"
 )
 
 // Document is a report, before it has a form.
@@ -89,16 +86,6 @@ func Count(n int, thing string) string {
 		thing += "s"
 	}
 	return strconv.Itoa(n) + " " + thing
-}
-
-// Printable removes what a terminal would obey rather than show.
-func Printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, signature.TerminalEscape.ReplaceAllString(s, ""))
 }
 
 var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -2,8 +2,10 @@ package render
 
 import "encoding/json"
 
-// JSON is the one way in which results are written as JSON.
+// JSON is the one way in which results are written as JSON. What a CI runner or a
+// terminal would obey is escaped, which leaves each value as it is.
 func JSON(data any) ([]byte, error) {
 	text, err := json.MarshalIndent(data, "", " ")
-	return append(text, '\n'), err
+	escaped := inlineCommand.ReplaceAllString(spellDirectionControls(string(text)), `##$1\u005b`)
+	return []byte(escaped + "\n"), err
 }

@@ -33,7 +33,7 @@ func (d Document) WriteTerminal(w io.Writer) error {
 		}
 		paragraphs = append(paragraphs, body...)
 	}
-	_, err := io.WriteString(w, Printable(strings.Join(paragraphs, "\n")))
+	_, err := io.WriteString(w, Inert(strings.Join(paragraphs, "\n")))
 	return err
 }
 
@@ -63,15 +63,21 @@ func (p Part) terminal() (paragraphs []string) {
 	}
 	for _, code := range p.Code {
 		b.WriteString(wrap(code.Caption, ""))
-		for line := range strings.Lines(strings.TrimRight(code.Text, "\n") + "\n") {
-			// The bar keeps CI systems from reading captured output as commands.
-			b.WriteString("  │ " + line)
-		}
+		b.WriteString(Quoted(code.Text))
 	}
 	if b.Len() == 0 {
 		return nil
 	}
 	return []string{b.String()}
+}
+
+// Quoted puts a bar before each line of captured text, which sets it apart from our own.
+func Quoted(text string) string {
+	var b strings.Builder
+	for line := range strings.Lines(strings.TrimRight(text, "\n")) {
+		b.WriteString("  │ " + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	return b.String()
 }
 
 func blank(lead string) string { return strings.Repeat(" ", twwidth.Width(lead)) }

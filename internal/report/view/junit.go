@@ -14,6 +14,15 @@ import (
 	"github.com/flakelab/flakelab/internal/signature"
 )
 
+type junitRoot struct {
+	XMLName  xml.Name      `xml:"testsuites"`
+	Tests    int           `xml:"tests,attr"`
+	Failures int           `xml:"failures,attr"`
+	Errors   int           `xml:"errors,attr"`
+	Time     seconds       `xml:"time,attr"`
+	Suites   []*junitSuite `xml:"testsuite"`
+}
+
 type junitSuite struct {
 	Name      string      `xml:"name,attr"`
 	Tests     int         `xml:"tests,attr"`
@@ -50,23 +59,25 @@ type seconds float64
 
 func (s seconds) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%.3f", s), nil }
 
-// JUnit renders a job in Surefire's form, which keeps every failed attempt.
+// JUnit renders a job in Surefire's form, which keeps every failed attempt. The cases
+// have the names that gotestsum gives them.
 func JUnit(r *gate.Result) ([]byte, error) {
 	var suites []*junitSuite
 	for _, t := range r.Tests {
 		if len(suites) == 0 || suites[len(suites)-1].Name != t.Package {
 			suites = append(suites, &junitSuite{Name: t.Package, Timestamp: r.Started.Format(time.RFC3339)})
 		}
-		suites[len(suites)-1].add(t)
+		suites[len(suites)-1].add(t, r.GoErrors)
 	}
-	text, err := xml.MarshalIndent(struct {
-		XMLName xml.Name      `xml:"testsuites"`
-		Suites  []*junitSuite `xml:"testsuite"`
-	}{Suites: suites}, "", "  ")
+	root := junitRoot{Time: seconds(r.Seconds), Suites: suites}
+	for _, s := range suites {
+		root.Tests, root.Failures = root.Tests+s.Tests, root.Failures+s.Failures
+	}
+	text, err := xml.MarshalIndent(root, "", "  ")
 	return []byte(xml.Header + string(text) + "\n"), err
 }
 
-func (s *junitSuite) add(t *gate.Test) {
+func (s *junitSuite) add(t *gate.Test, goErrors string) {
 	c := junitCase{Name: t.Test, Class: t.Package}
 	var failed []junitAttempt
 	for i, a := range t.History {
@@ -81,6 +92,12 @@ func (s *junitSuite) add(t *gate.Test) {
 	case gate.Failed:
 		s.Failures++
 		c.Failure, c.Reruns = &junitAttempt{Message: failed[0].Message, Type: "failure", Text: *failed[0].Trace + t.Why}, failed[1:]
+		if t.Test == gate.PackageTest {
+			c.Name, c.Class, c.Failure.Type = "TestMain", "", history.FailedThePackage
+			if *failed[0].Trace == "" {
+				c.Failure.Text = render.Printable(goErrors) + t.Why
+			}
+		}
 	case gate.Flaky:
 		s.Flakes++
 		if c.Flakes = failed; !t.Allowed {
@@ -95,5 +112,8 @@ func (s *junitSuite) add(t *gate.Test) {
 		c.Skipped = &junitAttempt{Message: "quarantined: " + t.Why}
 	case gate.Passed:
 	}
-	s.Tests, s.Time, s.Cases = s.Tests+1, s.Time+c.Time, append(s.Cases, c)
+	s.Tests, s.Cases = s.Tests+1, append(s.Cases, c)
+	if !t.IsSubtest() { // whose time is part of its test's
+		s.Time += c.Time
+	}
 }

@@ -28,7 +28,7 @@ func Patch(p *patch.Patch) string {
 		indented(shorten(p.Failure, failureLines)),
 	}
 	var out strings.Builder
-	for line := range strings.SplitSeq(render.Printable(strings.Join(paragraphs, "\n\n")), "\n") {
+	for line := range strings.SplitSeq(render.Inert(strings.Join(paragraphs, "\n\n")), "\n") {
 		out.WriteString(strings.TrimRight("# "+line, " ") + "\n")
 	}
 	return out.String() + "\n" + p.Diff

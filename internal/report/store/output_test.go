@@ -34,13 +34,13 @@ func TestAPageReplacesOnlyAPage(t *testing.T) {
 
 func TestAPageNeedsThePathOfAFile(t *testing.T) {
 	dir := t.TempDir()
-	testkit.Must(t, CheckPage(filepath.Join(dir, "new", "page.html")))
+	testkit.Must(t, Page.Check(filepath.Join(dir, "new", "page.html")))
 	refused := []string{dir, dir + "/new/", dir + "/new/.."}
 	if link := filepath.Join(dir, "link"); os.Symlink("missing/page.html", link) == nil {
 		refused = append(refused, link)
 	}
 	for _, path := range refused {
-		if CheckPage(path) == nil {
+		if Page.Check(path) == nil {
 			t.Errorf("%s was accepted", path)
 		}
 	}

@@ -1,0 +1,113 @@
+package history
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/flakelab/flakelab/internal/gotest"
+)
+
+// goLog reads the output of go test in one job's log, as events, as plain text, or both.
+type goLog struct {
+	events, text goStream
+	eventParser  gotest.EventParser
+	textParser   gotest.TextParser
+	// damaged counts the lines that look like events and are not.
+	damaged        int
+	lastWasDamaged bool
+}
+
+func newGoLog() *goLog { return &goLog{events: newGoStream(), text: newGoStream()} }
+
+var (
+	eventStart = regexp.MustCompile(`"Action": ?"`)
+	// Any other action is a build's, a later Go's, or a JSON log line's.
+	testActions = []string{"start", "run", "pause", "cont", "output", gotest.Pass, gotest.Fail, gotest.Skip}
+)
+
+func (g *goLog) take(line logLine) {
+	// Only a file's last line may be incomplete without a word being said.
+	if g.lastWasDamaged {
+		g.damaged++
+	}
+	e := g.eventParser.Parse(line.text)
+	g.lastWasDamaged = e.Action == "" && eventStart.Match(line.text)
+	switch {
+	case slices.Contains(testActions, e.Action):
+		g.events.takeEvent(e)
+	case e.Action == "" && !g.lastWasDamaged:
+		g.textParser.Parse(string(line.text), func(e gotest.Event) { g.takeText(e, line) })
+	}
+}
+
+// takeText files an event under no package until a line names one.
+func (g *goLog) takeText(e gotest.Event, line logLine) {
+	s := &g.text
+	if e.Action != "output" && e.Action != gotest.Finished {
+		s.hasResults = true
+		s.sawTime(line.time())
+	}
+	if isEnd := e.Test == "" && e.Package != ""; !isEnd {
+		run := s.run(e.Package)
+		run.isFinished = run.isFinished || e.Action == gotest.Finished
+		run.namesPasses = run.namesPasses || e.Action == "run" || e.Action == gotest.Pass
+		run.add(e)
+		return
+	}
+	if s.open[e.Package] == nil {
+		s.open[e.Package] = s.run("")
+	}
+	delete(s.open, "")
+	run := s.open[e.Package]
+	run.add(gotest.Event{Action: "output", Output: e.Output})
+	run.add(e)
+	ranAll := run.Result == gotest.Pass || run.hasFailure() && (run.isFinished || run.Crash() == "")
+	if ranAll && !run.namesPasses && !run.Cached && !strings.Contains(e.Output, "[no tests to run]") {
+		s.quietPackages[e.Package] = true
+	}
+	s.end(e.Package)
+}
+
+// report ends the log. It is nil if the log holds no results.
+func (g *goLog) report() (*report, error) {
+	g.events.endAll()
+	if last := g.text.open[""]; last != nil && last.isEmpty() {
+		delete(g.text.open, "") // whatever followed the last package
+	}
+	g.text.endAll()
+	switch {
+	case g.events.hasResults:
+		r := g.events.report
+		r.damaged = g.damaged
+		r.addOtherPackages(g.text.report)
+		return r, nil
+	case g.text.hasResults:
+		g.text.isPlainText = true
+		return g.text.report, nil
+	case g.lastWasDamaged || g.damaged > 0:
+		return nil, errors.New("its events are not as go test -json writes them, one JSON object on each line")
+	default:
+		return nil, nil
+	}
+}
+
+// addOtherPackages takes from the text of a log what its events do not have. A tool
+// that prints both would otherwise be counted twice.
+func (r *report) addOtherPackages(text *report) {
+	isOther := func(pkg string) bool { return pkg != "" && !r.packages[pkg] }
+	for test, attempts := range text.results {
+		if isOther(test.pkg) {
+			r.results[test] = attempts
+		}
+	}
+	for pkg := range text.packages {
+		if isOther(pkg) && text.failedPackages[pkg] {
+			r.failedPackages[pkg] = true
+		}
+		if isOther(pkg) && text.quietPackages[pkg] {
+			r.quietPackages[pkg] = true
+		}
+	}
+}

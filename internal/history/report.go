@@ -1,0 +1,84 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/signature"
+)
+
+// id names a test: by Go package or class name, and by its own name.
+type id struct{ pkg, name string }
+
+// numbered tells apart different tests that a report gives one name. The first is 1.
+func (test id) numbered(n int) id {
+	if n > 1 {
+		test.name += fmt.Sprintf(" #%d", n)
+	}
+	return test
+}
+
+// result is all the attempts at one test in one report.
+type result struct {
+	passes, failures int32
+	quarantined      bool
+	// endedRed is set if no retry has cleared its last failure.
+	endedRed  bool
+	failedJob bool // though it passed on retry
+	// ownFault is set on a Go test that complained itself, beside its subtests.
+	ownFault  bool
+	signature string // of the first failure
+}
+
+func (r *result) fail(text string) {
+	if r.failures++; r.signature == "" {
+		r.signature = signature.Of(text)
+	}
+}
+
+// report is one run: a file, or one job's part of it.
+type report struct {
+	results map[id]result
+	time    time.Time // the earliest in it, if it has any
+	job     string    // if the file names it
+	// The Go packages that it has; those that failed to build or outside any test; and
+	// those that ran all their tests but name only the failures.
+	packages, failedPackages, quietPackages map[string]bool
+
+	cached      int
+	damaged     int // lines that look like events and are not
+	cutOff      bool
+	isPlainText bool
+}
+
+func newReport() *report {
+	return &report{results: map[id]result{}, packages: map[string]bool{}, failedPackages: map[string]bool{}, quietPackages: map[string]bool{}}
+}
+
+// add takes attempts that clear no earlier failure.
+func (r *report) add(test id, attempts result) {
+	sum := r.results[test]
+	r.results[test] = result{
+		passes: sum.passes + attempts.passes, failures: sum.failures + attempts.failures,
+		quarantined: sum.quarantined || attempts.quarantined, ownFault: sum.ownFault || attempts.ownFault,
+		endedRed: sum.endedRed || attempts.endedRed, failedJob: sum.failedJob || attempts.failedJob,
+		signature: cmp.Or(sum.signature, attempts.signature),
+	}
+}
+
+// addRetry takes attempts that come after any others at the test, so a pass clears those.
+func (r *report) addRetry(test id, attempts result) {
+	if sum := r.results[test]; sum.endedRed && attempts.passes > 0 {
+		sum.endedRed = false
+		r.results[test] = sum
+	}
+	r.add(test, attempts)
+}
+
+func (r *report) sawTime(t time.Time) {
+	// Some writers put the zero time, or the epoch, where they have none.
+	if t.Year() > 1970 && (r.time.IsZero() || t.Before(r.time)) {
+		r.time = t
+	}
+}
