@@ -28,8 +28,8 @@ type Ended struct {
 // What is kept of the output of a test that has ended. Each failure keeps all that
 // gotest does, until the job has failuresInFull of it.
 const (
-	failuresInFull = 8 << 20
-	briefOutput    = 1 << 10
+	failuresInFull = 2 << 20
+	briefOutput    = 512
 )
 
 // process follows the test binary of one package.
@@ -38,7 +38,8 @@ type process struct {
 	suite   *suite
 	isRetry bool
 
-	run gotest.Run
+	run     gotest.Run
+	nesting nesting
 	// summary is go test's line on the package.
 	summary string
 	printed lineWriter
@@ -49,18 +50,19 @@ type process struct {
 func (p *process) isVerbose() bool { return p.job.flags.On("v") }
 
 func (p *process) take(e gotest.Event) {
-	p.run.Add(e)
 	if e.Output != "" && p.isVerbose() {
 		p.printed.take = p.job.Progress.Printed
 		_, _ = p.printed.Write([]byte(e.Output))
 	}
+	e = p.nesting.flatten(e)
+	p.run.Add(e)
 	a := p.run.Latest(e.Test)
 	switch {
 	case a == nil:
 		if strings.HasPrefix(e.Output, "ok  \t") || strings.HasPrefix(e.Output, "FAIL\t") {
 			p.summary = strings.TrimSpace(e.Output)
 		}
-	case e.Action == gotest.Pass || e.Action == gotest.Fail || e.Action == gotest.Skip:
+	case e.IsResult():
 		p.announce(a, e.Action, e.Elapsed)
 		p.cutOutput(a)
 	case !strings.HasPrefix(e.Test, "Example"): // an example gives its message after this line

@@ -29,6 +29,9 @@ const (
 	Skip = "skip"
 )
 
+// IsResult reports whether the event ends a test or a package.
+func (e Event) IsResult() bool { return e.Action == Pass || e.Action == Fail || e.Action == Skip }
+
 // outputLimit bounds what is kept of one attempt's output.
 const outputLimit = 64 << 10
 
@@ -120,6 +123,9 @@ func (r *Run) Add(e Event) {
 			r.crash = nil
 		}
 	case "output":
+		if e.Output == "" {
+			return
+		}
 		r.addOutput(a, e.Output)
 		if a != nil && e.OutputType == errorOutput && len(a.Errors) < errorsKept {
 			a.Errors = append(a.Errors, e.Output)

@@ -39,8 +39,6 @@ func parseLogLine(line []byte) logLine {
 	if bytes.IndexByte(l.text, '\x1b') >= 0 {
 		l.text = signature.TerminalEscape.ReplaceAll(l.text, nil)
 	}
-	// GitLab hides its section marks behind a carriage return.
-	l.text = l.text[bytes.LastIndexByte(l.text, '\r')+1:]
 	if bytes.HasPrefix(l.text, []byte("#")) {
 		l.text = l.text[len(lineMark.Find(l.text)):]
 	}
@@ -58,6 +56,17 @@ type jobLogs struct {
 	// pending is the latest line, which the next may continue.
 	pending    logLine
 	hasPending bool
+}
+
+// takeLine also ends a line at a lone carriage return, with which GitLab hides its section marks.
+func (j *jobLogs) takeLine(text []byte) {
+	job := ""
+	for piece := range bytes.SplitSeq(bytes.TrimRight(text, "\r\n"), []byte("\r")) {
+		line := parseLogLine(piece)
+		job = cmp.Or(line.job, job)
+		line.job = job
+		j.take(line)
+	}
 }
 
 func (j *jobLogs) take(line logLine) {

@@ -76,7 +76,7 @@ func read(raw io.Reader) ([]*report, error) {
 			return nil, err
 		}
 		if len(line) > 0 {
-			logs.take(parseLogLine(line))
+			logs.takeLine(line)
 		}
 		if err != nil {
 			return logs.reports()

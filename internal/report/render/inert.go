@@ -22,12 +22,15 @@ func spellDirectionControls(s string) string {
 
 // Printable removes what a terminal would obey rather than show.
 func Printable(s string) string {
+	if strings.Contains(s, "\x1b") { // or the text would be copied for nothing
+		s = signature.TerminalEscape.ReplaceAllString(s, "")
+	}
 	return spellDirectionControls(strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return -1
 		}
 		return r
-	}, signature.TerminalEscape.ReplaceAllString(s, "")))
+	}, s))
 }
 
 // A CI runner takes ::name:: for a command at the start of a line. It takes GitHub's ##[name],

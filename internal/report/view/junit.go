@@ -1,6 +1,7 @@
 package view
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/xml"
 	"fmt"
@@ -73,8 +74,11 @@ func JUnit(r *gate.Result) ([]byte, error) {
 	for _, s := range suites {
 		root.Tests, root.Failures = root.Tests+s.Tests, root.Failures+s.Failures
 	}
-	text, err := xml.MarshalIndent(root, "", "  ")
-	return []byte(xml.Header + string(text) + "\n"), err
+	text := bytes.NewBufferString(xml.Header)
+	encoder := xml.NewEncoder(text)
+	encoder.Indent("", "  ")
+	err := encoder.Encode(root)
+	return append(text.Bytes(), '\n'), err
 }
 
 func (s *junitSuite) add(t *gate.Test, goErrors string) {
