@@ -62,6 +62,8 @@ type Attempt struct {
 	output   *proc.Excerpt
 	subtests []*Attempt // at any depth, in the order in which they started
 	failed   []*Attempt // subtests, innermost first
+	// printedResult is set by the line that go test -json gives ahead of the result's event.
+	printedResult bool
 }
 
 // Run is what one process of one package reported.
@@ -79,14 +81,17 @@ type Run struct {
 	crash, races *proc.Excerpt
 	inRace       bool
 	midLine      bool
+	// begunSinceResult is set if an attempt began after lastEnded had ended.
+	begunSinceResult bool
 }
 
 var (
 	crashLine   = regexp.MustCompile(`^(panic: |fatal error: |SIG[A-Z]+: )`)
-	crashStart  = regexp.MustCompile(`(?m)` + crashLine.String())
 	statusLine  = regexp.MustCompile(`^(=== (RUN|PAUSE|CONT|NAME)|\s*--- (PASS|FAIL|SKIP):) `)
 	unbuiltLine = regexp.MustCompile(`^FAIL\s+(\S+) \[(build|setup) failed\]`)
 	cachedLine  = regexp.MustCompile(`^ok\s+\S+\s+\(cached\)`)
+	// repanicFrame is where package testing panics again, for a test, a fuzz target or an example.
+	repanicFrame = regexp.MustCompile(`(?m)^testing\.([tf]Runner\.func1\.\d|\(\*InternalExample\)\.processRunResult)`)
 )
 
 // Add takes the run's next event. Actions that it does not know are ignored.
@@ -95,6 +100,8 @@ func (r *Run) Add(e Event) {
 	switch e.Action {
 	case "run":
 		r.start(e)
+		r.crash = nil
+	case Finished:
 		r.crash = nil
 	case stillRunning:
 		if a == nil || a.Result != "" {
@@ -116,10 +123,9 @@ func (r *Run) Add(e Event) {
 		if a.Result == Fail && a.Root != a {
 			a.Root.failed = append(a.Root.failed, a)
 		}
-		r.lastEnded = a
-		// go test holds a panicking test's result back until after the stack.
-		// Any other result shows that the process lives, and only printed such words.
-		if a.Result != Fail {
+		r.lastEnded, r.begunSinceResult = a, false
+		// go test -json can hold this event back until after a crash. There the result's line counts.
+		if !a.printedResult {
 			r.crash = nil
 		}
 	case "output":
@@ -145,12 +151,19 @@ func (r *Run) start(e Event) *Attempt {
 		r.latest = map[string]*Attempt{}
 	}
 	r.latest[e.Test], r.Attempts = a, append(r.Attempts, a)
+	r.begunSinceResult = true
 	return a
 }
 
 func (r *Run) addOutput(a *Attempt, text string) {
 	startsLine := !r.midLine
 	r.midLine = !strings.HasSuffix(text, "\n")
+	// A process that goes on to report has not crashed, and only printed such words.
+	if a == nil && isClosingLine(text) {
+		r.crash = nil
+	} else if a != nil && a.isResultLine(text) {
+		r.crash, a.printedResult = nil, true
+	}
 	if startsLine && statusLine.MatchString(text) {
 		return
 	}
@@ -182,6 +195,13 @@ func (r *Run) addOutput(a *Attempt, text string) {
 	}
 }
 
+func isClosingLine(text string) bool { return text == "PASS\n" || text == "FAIL\n" }
+
+func (a *Attempt) isResultLine(text string) bool {
+	result, isResult := ParseResultLine(text)
+	return isResult && result.Test == a.Test
+}
+
 func keep(e **proc.Excerpt, text string) {
 	if *e == nil {
 		*e = proc.NewExcerpt(outputLimit)
@@ -197,35 +217,54 @@ func kept(e *proc.Excerpt) string {
 }
 
 // Close ends the run. If the process failed, the tests that it was running
-// have failed too; paused ones have not run. If it passed, an attempt without
-// a result only lost its last event (gotestsum#188).
+// have failed too; paused ones have not run, unless they had failed before. If it
+// passed, an attempt without a result only lost its last event (gotestsum#188).
 func (r *Run) Close(processFailed bool) {
 	if r.framing != nil {
 		r.framing.flush()
 	}
-	// A test that panics is reported as failed before the stack is printed. Then
-	// it is known who is to blame, and those beside it have merely not finished.
-	panicked := processFailed && r.lastEnded != nil && r.lastEnded.Result == Fail && strings.Contains(r.Crash(), "[recovered")
-	if panicked {
-		r.lastEnded.Root.Crashed = true
+	if !processFailed {
+		r.crash = nil
+	}
+	// If it is known who is to blame, those beside it have merely not finished.
+	panicked := r.testThatPanicked()
+	if panicked != nil {
+		panicked.Crashed = true
 	}
 	for _, a := range slices.Backward(r.Attempts) {
 		switch {
 		case a.Result != "":
 		case !processFailed:
 			a.Result = Pass
-		case len(a.failed) > 0 && panicked && a != r.lastEnded.Root:
-			a.Result, a.Started = Fail, len(r.Attempts) // it did not finish, but a subtest has failed it
-		case !a.Paused && (!panicked || a == r.lastEnded.Root):
-			a.Result, a.Crashed, a.Started = Fail, true, len(r.Attempts)
-			if a.Root != a {
-				a.Root.failed = append(a.Root.failed, a)
-			}
+		case a == panicked || panicked == nil && !a.Paused:
+			a.Crashed = true
+			r.failUnfinished(a)
+		case len(a.failed) > 0 || len(a.Errors) > 0:
+			r.failUnfinished(a)
 		}
 	}
-	if !processFailed {
-		r.crash = nil
+}
+
+func (r *Run) failUnfinished(a *Attempt) {
+	a.Result, a.Started = Fail, len(r.Attempts)
+	if a.Root != a {
+		a.Root.failed = append(a.Root.failed, a)
 	}
+}
+
+// testThatPanicked returns the top-level attempt whose panic ended the process, or nil.
+// Package testing recovers such a panic, reports the test as failed, and panics again.
+func (r *Run) testThatPanicked() *Attempt {
+	if r.lastEnded == nil || r.lastEnded.Result != Fail || r.begunSinceResult {
+		return nil
+	}
+	_, goroutines, _ := strings.Cut(r.Crash(), "\ngoroutine ")
+	panicking, _, _ := strings.Cut(goroutines, "\n\n")
+	// In a bubble it reports nothing first, so the last failure is another test's.
+	if !repanicFrame.MatchString(panicking) || strings.Contains(panicking, "synctest bubble") {
+		return nil
+	}
+	return r.lastEnded.Root
 }
 
 // Crash returns the panic or fatal error that ended the process, if one did.
@@ -270,10 +309,9 @@ func (r *Run) OutputBeforeCrash(a *Attempt) string {
 	if r.crash == nil {
 		return output
 	}
-	if at := crashStart.FindStringIndex(output); at != nil {
-		return output[:at[0]]
-	}
-	return output
+	firstLine, _, _ := strings.Cut(r.Crash(), "\n")
+	before, _, _ := strings.Cut(output, firstLine)
+	return before
 }
 
 // FailureText returns what a failed attempt and its failed subtests printed,
