@@ -76,12 +76,33 @@ func newJob(pid int) (*group, error) {
 		g.release()
 		return nil, err
 	}
-	// These fail for a child that has already exited, which needs no job.
-	if child, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE, false, uint32(pid)); err == nil {
-		_ = windows.AssignProcessToJobObject(job, child)
-		_ = windows.CloseHandle(child)
+	if err := g.assign(pid); err != nil {
+		g.release()
+		return nil, fmt.Errorf("putting a new process in a job: %w", err)
 	}
 	return g, nil
+}
+
+func (g *group) assign(pid int) error {
+	child, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE, false, uint32(pid))
+	if err != nil {
+		return err
+	}
+	defer windows.CloseHandle(child)
+	return windows.AssignProcessToJobObject(g.job, child)
+}
+
+// hasExited waits a moment, since a job refuses a process as soon as that begins to exit.
+// The child can still be opened afterwards, because os/exec holds a handle to it.
+func hasExited(pid int) bool {
+	const graceMilliseconds = 1000
+	child, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(pid))
+	if err != nil {
+		return false
+	}
+	defer windows.CloseHandle(child)
+	state, err := windows.WaitForSingleObject(child, graceMilliseconds)
+	return err == nil && state == windows.WAIT_OBJECT_0
 }
 
 func (g *group) release() { _ = windows.CloseHandle(g.job) }
@@ -93,6 +114,9 @@ func (*group) resume()    {}
 // adopt sees to it that a child which leads no group ends if flakelab does.
 func adopt(pid int) (release func(), err error) {
 	g, err := newJob(pid)
+	if err != nil && hasExited(pid) { // it was not suspended, and now needs no job
+		return func() {}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
