@@ -103,8 +103,10 @@ func (b *batch) flags(users gotest.Flags, mode Quarantine) gotest.Flags {
 	if unwanted != nil {
 		skipWhole = gotest.Pattern{}.Only(unwanted...)
 	}
-	// The first alternative that matches decides, so a test goes before its subtests.
-	return flags.With("skip", alternatives(skipWhole, users.Value("skip"), exactly(except)))
+	// The first alternative that matches decides, and one that goes deeper than a name does not skip it.
+	// So ours go by depth, and before the user's, which may go deeper. They hide none of the
+	// user's, since ours name nothing that those skip.
+	return flags.With("skip", alternatives(skipWhole, exactly(except), users.Value("skip")))
 }
 
 // exactly returns a pattern for some subtests, the outer ones first.

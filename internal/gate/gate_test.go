@@ -48,6 +48,10 @@ func TestVerdictsWhenFlakesAreAllowed(t *testing.T) {
 			name: "the quarantine alone", script: "TestA=p TestA/x=p! TestA/y=f TestB=f | TestA=p! TestA/y=p", mode: Only,
 			want: "green TestA:passed TestA/x:passed TestA:passed TestA/y:passed",
 		},
+		{
+			name: "a deeper -skip beside a quarantine", script: "TestA=p TestA/x=f! TestA/y=p TestA/z=f", flags: "-skip=TestA/x/y|TestA/z",
+			want: "green TestA:passed TestA/x:quarantined TestA/y:passed",
+		},
 		{name: "a pattern with a space", script: "TestA=p TestA/a_b=fp TestA/c=f", flags: "-run=TestA/a b", want: "green TestA:flaky TestA/a_b:flaky"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
