@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -24,7 +25,7 @@ func (j *job) conclude(stopped error) {
 	if ran := r.testsThatRan(); stopped != nil {
 		j.problem("The job was stopped before its end.")
 	} else if ran == 0 {
-		j.problem("No test ran. Check the packages, -run, -tags and --quarantine.")
+		j.problem("No test ran. Skipped tests do not count. Check the packages, -run, -tags and --quarantine.")
 	} else if ran < j.MinTests {
 		j.problem("%d tests ran, fewer than --min-tests (%d).", ran, j.MinTests)
 	}
@@ -39,7 +40,7 @@ func (j *job) problem(format string, args ...any) {
 func (j *job) concludeTest(t *Test) {
 	family := append([]*Test{t}, t.Subtests...)
 	for _, sub := range t.Subtests {
-		sub.Where, sub.Allowed = t.Where, t.Allowed
+		sub.Where, sub.Allowed = cmp.Or(sub.Where, t.Where), t.Allowed
 	}
 	for _, member := range family {
 		member.decide()

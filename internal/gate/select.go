@@ -62,7 +62,7 @@ func (j *job) inForce(f gotest.Func, all []directive.Quarantine) (current []dire
 		switch name := q.NameIn(f.Name); {
 		case !j.selects(name):
 		case q.HasExpired(j.result.Started):
-			j.note("%s: the quarantine of %s ended on %s, so it counts again.", directive.FileAndLine(f.Pos), name, q.LastDay())
+			j.note("%s: the quarantine of %s ended on %s, so it counts again.", directive.FileAndLine(q.At), name, q.LastDay())
 		default:
 			current = append(current, q)
 		}
@@ -78,7 +78,7 @@ func (s *suite) apply(q directive.Quarantine, test string, mode Quarantine) {
 	name := q.NameIn(test)
 	if mode == Exclude {
 		t := s.test(name)
-		t.Verdict, t.Why = Quarantined, q.Reason
+		t.Verdict, t.Why, t.Where = Quarantined, q.Reason, directive.FileAndLine(q.At)
 		if !q.Until.IsZero() {
 			t.Why += fmt.Sprintf(" (until %s)", q.LastDay())
 		}

@@ -41,7 +41,7 @@ func TestAddingAndRemovingKeepsTheFile(t *testing.T) {
 		for form, text := range map[string]string{"clean": clean, "BOM and CRLF": "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n")} {
 			t.Run(name+", "+form, func(t *testing.T) {
 				f, _, _ := readText(t, []byte(text))
-				added, err := Insert([]byte(text), f.Pos.Line, f.Doc != nil, q)
+				added, err := Insert([]byte(text), f.Pos, f.Doc != nil, q)
 				testkit.Must(t, err)
 				_, set, err := readText(t, added)
 				testkit.Must(t, err)

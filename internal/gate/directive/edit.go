@@ -3,6 +3,7 @@ package directive
 import (
 	"bytes"
 	"errors"
+	"go/token"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,22 +30,22 @@ func (q Quarantine) Check() error {
 	return err
 }
 
-// Insert puts a quarantine above the function that begins at a line. hasDoc says
+// Insert puts a quarantine above the function that begins at a position. hasDoc says
 // whether a comment belongs to that function.
-func Insert(text []byte, funcLine int, hasDoc bool, q Quarantine) ([]byte, error) {
+func Insert(text []byte, function token.Position, hasDoc bool, q Quarantine) ([]byte, error) {
 	lines := slices.Collect(bytes.Lines(text))
-	function := lines[funcLine-1]
-	code := bytes.TrimLeft(function, " \t")
-	if !bytes.HasPrefix(code, []byte("func")) || funcLine == 1 {
+	at := function.Line - 1
+	indent := string(lines[at][:function.Column-1])
+	if strings.TrimSpace(indent) != "" || at == 0 {
 		return nil, errors.New("the function does not begin its line; run gofmt on the file")
 	}
-	indent, before := string(function[:len(function)-len(code)]), lines[funcLine-2]
+	before := lines[at-1]
 	added := []string{q.Comment()}
 	if hasDoc && isProse(before) {
 		added = []string{separator, q.Comment()}
 	}
 	for i, comment := range added {
-		lines = slices.Insert(lines, funcLine-1+i, []byte(indent+comment+endOf(before)))
+		lines = slices.Insert(lines, at+i, []byte(indent+comment+endOf(before)))
 	}
 	return bytes.Join(lines, nil), nil
 }

@@ -51,6 +51,11 @@ func (s Scope) functions(ctx context.Context) (all []function, err error) {
 	if err != nil {
 		return nil, err
 	}
+	excluded, err := tool.FindExcluded(ctx, s.Packages, packages)
+	if err != nil {
+		return nil, err
+	}
+	packages = append(packages, excluded...)
 	if err := gotest.CheckFound(packages, s.Packages); err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func Add(ctx context.Context, s Scope, name, reason string, until time.Time) (*R
 		if older, exists := f.quarantineOf(subtest); exists {
 			return directive.Replace(text, older, q), nil
 		}
-		return directive.Insert(text, f.Pos.Line, f.Doc != nil, q)
+		return directive.Insert(text, f.Pos, f.Doc != nil, q)
 	})
 	if err != nil {
 		return nil, err
@@ -81,6 +81,9 @@ func Add(ctx context.Context, s Scope, name, reason string, until time.Time) (*R
 	// The result is what the file now says.
 	result, err := List(ctx, Scope{Packages: []string{f.pkg.Dir}, Flags: s.Flags, Now: s.Now})
 	result.Quarantines = slices.DeleteFunc(result.Quarantines, func(e Entry) bool { return e.Test != q.NameIn(test) })
+	if err == nil && len(result.Quarantines) == 0 {
+		err = fmt.Errorf("%s was changed, but %s is not in quarantine; check the file", gotest.Shown(f.Pos.Filename), name)
+	}
 	return result, err
 }
 
