@@ -22,11 +22,11 @@ type outcome struct {
 func (s *suite) absorb(run *gotest.Run) {
 	s.noteWhoBeganBeforeAFailure(run)
 	due, ran := setOf(s.due), map[string]bool{}
-	var madeProgress, anyFailed, anyCrashed bool
+	var madeProgress, anyFailed bool
 	for _, o := range s.outcomesOf(run) {
 		t := s.test(o.name)
 		ran[o.name] = true
-		anyFailed, anyCrashed = anyFailed || o.Result == gotest.Fail, anyCrashed || o.crashed
+		anyFailed = anyFailed || o.Result == gotest.Fail
 		hasRunBefore := len(t.History) > 0
 		o.Alone, o.Company = s.alone && hasRunBefore, !due[o.name] && hasRunBefore
 		// Company counts only when it has news: a test that had passed has failed.
@@ -40,17 +40,46 @@ func (s *suite) absorb(run *gotest.Run) {
 		}
 	}
 	showsRace := func(t *Test) bool { return t.final && strings.Contains(t.last().Output, "DATA RACE") }
-	crashedAfterTheTests := !anyCrashed && strings.Contains(run.Crash(), "\ngoroutine ")
 	switch {
 	case run.Races() != "" && !slices.ContainsFunc(s.tests, showsRace):
 		s.failPackage("a data race", run.Races())
-	case run.Result == gotest.Fail && (!anyFailed || crashedAfterTheTests):
+	case failedOutsideTests(run):
 		s.failPackage("the package failed outside any test", run.OutsideTests())
 	}
 	// After any failure the process may have ended early, so the rest get another.
 	if failed := anyFailed || run.Result == gotest.Fail; !failed || !madeProgress {
 		s.giveUpOnMissing(ran, failed)
 	}
+}
+
+// failedOutsideTests reports whether the events prove a failure that is no test's. Beside a
+// failed test only a crash or a signal does, since they do not give the exit status.
+func failedOutsideTests(run *gotest.Run) bool {
+	hasCrashed := func(a *gotest.Attempt) bool { return a.Crashed }
+	if run.Result != gotest.Fail || slices.ContainsFunc(run.Attempts, hasCrashed) {
+		return false
+	}
+	return !hasFailedTest(run) || strings.Contains(run.Crash(), "\ngoroutine ") || run.KilledOutsideTests()
+}
+
+func hasFailedTest(run *gotest.Run) bool {
+	return slices.ContainsFunc(run.Attempts, func(a *gotest.Attempt) bool { return a.Root.Result == gotest.Fail })
+}
+
+// sharedEnd returns a remark if the process ended while several tests ran. All of
+// them have then failed, though most are probably not at fault.
+func sharedEnd(run *gotest.Run) string {
+	var running []string
+	for _, a := range run.Attempts {
+		if a.Crashed {
+			running = append(running, a.Test)
+		}
+	}
+	running = gotest.WithoutParents(running, func(name string) string { return name })
+	if len(running) < 2 {
+		return ""
+	}
+	return fmt.Sprintf("[the process ended while %d tests were running; any of them may be the cause]\n", len(running))
 }
 
 func (s *suite) noteWhoBeganBeforeAFailure(run *gotest.Run) {
@@ -133,7 +162,7 @@ func (t *Test) add(o *outcome) {
 
 // outcomesOf returns the top-level tests that have a result, each once.
 func (s *suite) outcomesOf(run *gotest.Run) (topLevel []*outcome) {
-	byName := map[string]*outcome{}
+	byName, remark := map[string]*outcome{}, sharedEnd(run)
 	for _, a := range run.Attempts {
 		// A test without a result was paused when the process ended, so it has not run.
 		// One that passes may have run a subtest that is meant to fail.
@@ -151,6 +180,9 @@ func (s *suite) outcomesOf(run *gotest.Run) (topLevel []*outcome) {
 			}
 		}
 		o.addRepeat(run, a, a == a.Root && s.testedNothing(a))
+		if a.Crashed {
+			o.Output += remark
+		}
 	}
 	return topLevel
 }

@@ -64,6 +64,7 @@ type job struct {
 	result   *Result
 	profiles []string
 	goErrors *proc.Excerpt
+	verbose  *verboseOutput
 	// hasBegun is set at the first event. Before it, go can still refuse the command.
 	hasBegun bool
 	// failureBytes counts the output of failures that is kept.
@@ -157,7 +158,9 @@ func (j *job) readSuites(ctx context.Context, tool gotest.Tool) error {
 }
 
 func (j *job) run(ctx context.Context) (*Result, error) {
+	j.verbose = newVerboseOutput(j.Progress, j.scratch)
 	err := j.rounds(ctx)
+	err = errors.Join(err, j.verbose.close())
 	if err != nil && !j.hasBegun {
 		return nil, err
 	}

@@ -1,10 +1,13 @@
 package gate
 
 import (
+	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/flakelab/flakelab/internal/gotest"
+	"github.com/flakelab/flakelab/internal/proc"
 )
 
 // Progress is told of results as they come, one call at a time.
@@ -21,6 +24,8 @@ type Ended struct {
 	Package, Test, Result string
 	Seconds               float64
 	Line, Output          string
+	// Outside is what a package printed outside its tests, if a test has failed and Output does not have it.
+	Outside string
 	// IsRetry is set after the first round, and HadFailed for a test that had failed by then.
 	IsRetry, HadFailed bool
 }
@@ -42,7 +47,8 @@ type process struct {
 	nesting nesting
 	// summary is go test's line on the package.
 	summary string
-	printed lineWriter
+	// transcript is used under -v.
+	transcript transcript
 	// announced holds the failures of which Progress has been told.
 	announced map[*gotest.Attempt]bool
 }
@@ -51,8 +57,7 @@ func (p *process) isVerbose() bool { return p.job.flags.On("v") }
 
 func (p *process) take(e gotest.Event) {
 	if e.Output != "" && p.isVerbose() {
-		p.printed.take = p.job.Progress.Printed
-		_, _ = p.printed.Write([]byte(e.Output))
+		p.job.verbose.write(&p.transcript, e.Output)
 	}
 	e = p.nesting.flatten(e)
 	p.run.Add(e)
@@ -105,15 +110,12 @@ func (p *process) cutOutput(a *gotest.Attempt) {
 var unstarted = regexp.MustCompile(`^(fork/exec |exec: |chdir )`)
 
 func (p *process) end(buildOutput string) {
-	p.printed.flush()
 	// Under -json every test that ends says so. One that did not has ended the
 	// process, even if that was with status 0.
 	p.run.Close(true)
 	ended := Ended{Package: p.suite.importPath, Result: p.run.Result, Line: p.summary, IsRetry: p.isRetry}
-	anyFailed := false
 	for _, a := range p.run.Attempts {
 		if a.Result == gotest.Fail {
-			anyFailed = true
 			p.announce(a, a.Result, a.Elapsed)
 		}
 	}
@@ -124,16 +126,37 @@ func (p *process) end(buildOutput string) {
 	case p.run.Result == gotest.Fail && len(p.run.Attempts) == 0 && unstarted.MatchString(outside):
 		ended.Output = outside
 		p.stop("the test binary could not be started", outside)
+	case failedOutsideTests(&p.run):
+		ended.Output = outside
+		p.suite.absorb(&p.run)
 	default:
-		if ended.Output = p.run.Crash(); p.run.Result == gotest.Fail && !anyFailed {
-			ended.Output = outside
+		ended.Output = p.run.Crash() + sharedEnd(&p.run)
+		if hasFailedTest(&p.run) {
+			ended.Outside = p.run.PrintedOutsideTests()
+			p.keepOutside(ended.Outside)
 		}
 		p.suite.absorb(&p.run)
 	}
-	if p.isVerbose() { // all but the compiler's output has been printed
-		ended.Line, ended.Output = "", buildOutput
+	if p.isVerbose() { // the transcript has all but the compiler's output
+		ended.Line, ended.Output, ended.Outside = "", buildOutput, ""
+		p.job.verbose.end(&p.transcript, ended)
+		return
 	}
 	p.job.Progress.PackageEnded(ended)
+}
+
+// keepOutside adds to the report what was printed outside the tests, unless it has that text.
+func (p *process) keepOutside(text string) {
+	if p.job.failureBytes > failuresInFull {
+		brief := proc.NewExcerpt(briefOutput)
+		_, _ = io.WriteString(brief, text)
+		text = brief.String()
+	}
+	r, output := p.job.result, PackageOutput{Package: p.suite.importPath, Output: text}
+	if strings.TrimSpace(text) != "" && !slices.Contains(r.OutsideTests, output) {
+		r.OutsideTests = append(r.OutsideTests, output)
+		p.job.failureBytes += len(text)
+	}
 }
 
 func (p *process) stop(why, output string) {

@@ -121,12 +121,21 @@ type Result struct {
 	// Problems fail the job though they are no test's; Notes do not.
 	Problems []string `json:"problems,omitempty"`
 	Notes    []string `json:"notes,omitempty"`
+	// OutsideTests holds what was printed outside the tests of a process in which a test failed.
+	// It may tell of another failure, for which go test gives no sign.
+	OutsideTests []PackageOutput `json:"outside_tests,omitempty"`
 	// BuildFailed is set if the tests of a package could not be built or started.
 	BuildFailed bool `json:"build_failed,omitempty"`
 	// GoErrors is the go command's standard error, if a package failed outside its tests.
 	GoErrors string    `json:"go_errors,omitempty"`
 	Started  time.Time `json:"started"`
 	Seconds  float64   `json:"seconds"`
+}
+
+// PackageOutput is text from one process of a package.
+type PackageOutput struct {
+	Package string `json:"package"`
+	Output  string `json:"output"`
 }
 
 // TopLevel returns the tests that are not subtests.

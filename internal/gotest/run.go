@@ -285,6 +285,21 @@ func (r *Run) OutsideTests() string {
 	return text
 }
 
+// goTestsOwnLine matches what go test or package testing adds to any run.
+var goTestsOwnLine = regexp.MustCompile(`(?m)^(PASS|FAIL|(FAIL|ok  )\t.*|coverage: .*|-test\.shuffle -?\d+)\n`)
+
+// PrintedOutsideTests is what TestMain and the like have printed: OutsideTests without
+// the crash and go test's usual lines.
+func (r *Run) PrintedOutsideTests() string {
+	return goTestsOwnLine.ReplaceAllString(r.beforeCrash(kept(r.output)), "")
+}
+
+var endsWithSignal = regexp.MustCompile(`(^|\n)signal: .*\n$`)
+
+// KilledOutsideTests reports whether go test's last word on the process names a signal.
+// An exit status it gives only for a process that printed nothing, if packages were named.
+func (r *Run) KilledOutsideTests() bool { return endsWithSignal.MatchString(r.PrintedOutsideTests()) }
+
 // Output returns what the attempt itself printed.
 func (a *Attempt) Output() string { return kept(a.output) }
 
@@ -304,8 +319,9 @@ func (r *Run) Latest(test string) *Attempt { return r.latest[test] }
 func (a *Attempt) FailedSubtests() []*Attempt { return a.failed }
 
 // OutputBeforeCrash is the attempt's output without any part of the run's crash.
-func (r *Run) OutputBeforeCrash(a *Attempt) string {
-	output := a.Output()
+func (r *Run) OutputBeforeCrash(a *Attempt) string { return r.beforeCrash(a.Output()) }
+
+func (r *Run) beforeCrash(output string) string {
 	if r.crash == nil {
 		return output
 	}

@@ -25,6 +25,12 @@ func Gate(r *gate.Result, detail GateDetail) render.Document {
 			d.Sections = append(d.Sections, troubleSection(t, detail.Lines))
 		}
 	}
+	for _, printed := range r.OutsideTests {
+		d.Sections = append(d.Sections, render.Section{Title: outsideTitle(printed.Package), Parts: []render.Part{{
+			Text: "A test failed in the same process, so go test does not tell whether TestMain has failed too.",
+			Code: []render.Code{{Text: shorten(printed.Output, detail.Lines)}},
+		}}})
+	}
 	var goErrors, quarantined, remarks render.Part
 	if r.GoErrors != "" {
 		goErrors = render.Part{Heading: "The go command said", Code: []render.Code{{Text: shorten(r.GoErrors, detail.Lines)}}}
@@ -45,6 +51,8 @@ func Gate(r *gate.Result, detail GateDetail) render.Document {
 	d.Sections = append(d.Sections, render.Section{Parts: closing})
 	return d
 }
+
+func outsideTitle(pkg string) string { return pkg + " printed this outside its tests" }
 
 func slowest(r *gate.Result, n int) (part render.Part) {
 	if n == 0 {

@@ -29,7 +29,7 @@ func TestEachFormatShowsAFailureAtOnce(t *testing.T) {
 		ByPackage:    {failure, "FAIL\tm\t1s\n"},
 		ByTest:       {"--- PASS: TestA (0.00s) in m\n" + failure, "FAIL\tm\t1s\n"},
 		Dots:         {".\n" + failure, "FAIL\tm\t1s\n"},
-		GitHubGroups: {failure, "::group::Tests of m\n--- PASS: TestA (0.00s) in m\n  │ ## [error]\n::endgroup::\nFAIL\tm\t1s\n"},
+		GitHubGroups: {failure, "::group::Tests of m\n--- PASS: TestA (0.00s) in m\n  │ ## [error]\nTestB failed; see above.\n::endgroup::\nFAIL\tm\t1s\n"},
 	} {
 		var out strings.Builder
 		live := NewLive(&out, format)
@@ -39,4 +39,13 @@ func TestEachFormatShowsAFailureAtOnce(t *testing.T) {
 		live.PackageEnded(gate.Ended{Package: "m", Result: gotest.Fail, Line: "FAIL\tm\t1s"})
 		testkit.Equal(t, out.String(), want[0]+want[1])
 	}
+}
+
+func TestAGroupFollowsTheCrashOfItsOnlyTest(t *testing.T) {
+	var out strings.Builder
+	live := NewLive(&out, GitHubGroups)
+	live.TestEnded(gate.Ended{Package: "m", Test: "TestA", Result: gotest.Fail})
+	live.PackageEnded(gate.Ended{Package: "m", Result: gotest.Fail, Output: "panic: boom\n", Line: "FAIL\tm\t1s"})
+	testkit.Equal(t, out.String(),
+		"--- FAIL: TestA (0.00s) in m\n  │ panic: boom\n::group::Tests of m\nTestA failed; see above.\n::endgroup::\nFAIL\tm\t1s\n")
 }

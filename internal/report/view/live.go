@@ -52,6 +52,9 @@ func (l *Live) TestEnded(e gate.Ended) {
 	switch {
 	case e.Result == gotest.Fail:
 		l.Printed(resultLine(e) + render.Quoted(shorten(e.Output, liveLines)))
+		if l.format == GitHubGroups && !e.IsRetry {
+			l.addToGroup(e.Package, e.Test+" failed; see above.\n") // history would count a second result line
+		}
 	case e.HadFailed:
 		l.Printed(resultLine(e))
 	case e.IsRetry: // it runs only as company
@@ -60,11 +63,15 @@ func (l *Live) TestEnded(e gate.Ended) {
 	case l.format == Dots:
 		l.dot(e.Result)
 	case l.format == GitHubGroups:
-		if l.groups[e.Package] == nil {
-			l.groups[e.Package] = proc.NewExcerpt(groupSize)
-		}
-		_, _ = io.WriteString(l.groups[e.Package], resultLine(e)+render.Quoted(e.Output))
+		l.addToGroup(e.Package, resultLine(e)+render.Quoted(e.Output))
 	}
+}
+
+func (l *Live) addToGroup(pkg, text string) {
+	if l.groups[pkg] == nil {
+		l.groups[pkg] = proc.NewExcerpt(groupSize)
+	}
+	_, _ = io.WriteString(l.groups[pkg], text)
 }
 
 // resultLine is go test's, with the package. history reads it back.
@@ -83,25 +90,28 @@ func (l *Live) dot(result string) {
 	}
 }
 
-// PackageEnded shows go test's line for the package, under what explains it.
+// PackageEnded shows go test's line for the package, under what explains it. history
+// gives quoted text to the last result above it, unless a package's line is between them.
+// So a crash goes before the group, and what is no test's after the package's line.
 func (l *Live) PackageEnded(e gate.Ended) {
+	if l.format == Dots && e.Result != gotest.Fail && !e.IsRetry && e.Output == "" && e.Outside == "" {
+		return
+	}
+	if e.Output != "" {
+		l.Printed(render.Quoted(shorten(e.Output, liveLines)))
+	}
 	if group := l.groups[e.Package]; group != nil {
 		delete(l.groups, e.Package)
 		title := commandData.Replace(render.Inert("Tests of " + e.Package))
 		fmt.Fprintf(l.out, "::group::%s\n%s::endgroup::\n", title, render.Inert(group.String()))
 	}
-	if l.format == Dots && e.Result != gotest.Fail && !e.IsRetry && e.Output == "" {
-		return
+	if e.Line != "" && e.IsRetry {
+		l.Printed(e.Line + "\t(run again)\n")
+	} else if e.Line != "" {
+		l.Printed(e.Line + "\n")
 	}
-	line := e.Line
-	if line != "" && e.IsRetry {
-		line += "\t(run again)"
-	}
-	if line != "" {
-		line += "\n"
-	}
-	if text := render.Quoted(shorten(e.Output, liveLines)) + line; text != "" {
-		l.Printed(text)
+	if strings.TrimSpace(e.Outside) != "" {
+		l.Printed(outsideTitle(e.Package) + ":\n" + render.Quoted(shorten(e.Outside, liveLines)))
 	}
 }
 
