@@ -53,6 +53,8 @@ func (l logLine) time() time.Time {
 // jobLogs gives each line to the log of its job.
 type jobLogs struct {
 	byJob map[string]*goLog
+	// xml has the reports that each job has printed. Such a job is in byJob too.
+	xml map[string]*report
 	// pending is the latest line, which the next may continue.
 	pending    logLine
 	hasPending bool
@@ -83,34 +85,61 @@ func (j *jobLogs) flush() {
 	if !j.hasPending {
 		return
 	}
-	if j.byJob[j.pending.job] == nil {
-		j.byJob[j.pending.job] = newGoLog()
-	}
-	j.byJob[j.pending.job].take(j.pending)
+	j.of(j.pending.job).take(j.pending)
 	j.hasPending = false
 }
 
-func (j *jobLogs) any(has func(*goLog) bool) bool {
-	j.flush()
-	return slices.ContainsFunc(slices.Collect(maps.Values(j.byJob)), has)
+func (j *jobLogs) of(job string) *goLog {
+	if j.byJob[job] == nil {
+		j.byJob[job] = newGoLog()
+	}
+	return j.byJob[job]
+}
+
+// takeXML reads the report whose root begins at line[start], and leaves what follows it unread.
+func (j *jobLogs) takeXML(line []byte, start int, lines *lineReader) error {
+	source := &lenient{lines: lines, first: parseLogLine(line)}
+	// What follows the root on its last line needs this to stay in its job.
+	prefix := bytes.Clone(stampedLine.Find(line))
+	job := source.first.job
+	if j.xml[job] == nil {
+		j.xml[job] = newReport()
+	}
+	j.xml[job].sawTime(source.first.time())
+	source.mend(line[start:])
+	err := j.xml[job].readXML(source)
+	if source.mended.Len() > 0 {
+		lines.unread = append(prefix, source.mended.Bytes()...)
+	}
+	return err
 }
 
 // isAmidResults reports whether XML that comes now would be the output of a test.
-func (j *jobLogs) isAmidResults() bool {
-	return j.any(func(g *goLog) bool {
-		return g.events.hasResults || g.text.open[""] != nil && !g.text.open[""].isEmpty()
-	})
+func (j *jobLogs) isAmidResults(job string) bool {
+	j.flush()
+	g := j.of(job)
+	return len(g.events.open) > 0 || g.text.open[""] != nil && !g.text.open[""].isEmpty()
 }
 
 func (j *jobLogs) hasResults() bool {
-	return j.any(func(g *goLog) bool { return g.events.hasResults || g.text.hasResults })
+	j.flush()
+	for _, g := range j.byJob {
+		if g.events.hasResults || g.text.hasResults {
+			return true
+		}
+	}
+	return len(j.xml) > 0
 }
 
 func (j *jobLogs) reports() (reports []*report, err error) {
 	j.flush()
 	for _, job := range slices.Sorted(maps.Keys(j.byJob)) {
 		r, unreadable := j.byJob[job].report()
-		if err = cmp.Or(err, unreadable); r != nil {
+		err = cmp.Or(err, unreadable)
+		if xml := j.xml[job]; xml != nil {
+			r = xml.withLog(r)
+		}
+		if r != nil {
 			r.job, reports = job, append(reports, r)
 		}
 	}

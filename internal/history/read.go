@@ -60,13 +60,16 @@ func read(raw io.Reader) ([]*report, error) {
 	if head, _ := text.Peek(1024); companion.Match(head) {
 		return nil, errCompanion
 	}
-	logs := jobLogs{byJob: map[string]*goLog{}}
+	logs := jobLogs{byJob: map[string]*goLog{}, xml: map[string]*report{}}
+	lines := &lineReader{text: text}
 	for {
-		piece, err := text.ReadSlice('\n')
+		piece, err := lines.next()
 		// XML need have no line ends, so it is looked for before the line is read whole.
-		if start := xmlStart(piece); start >= 0 && !logs.isAmidResults() {
-			r := newReport()
-			return []*report{r}, r.readXML(io.MultiReader(bytes.NewReader(bytes.Clone(piece[start:])), text))
+		if start := xmlStart(piece); start >= 0 && !logs.isAmidResults(parseLogLine(piece).job) {
+			if err := logs.takeXML(piece, start, lines); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		line, err := restOfLine(piece, err, text)
 		if errors.Is(err, errLongLine) && !logs.hasResults() && !eventStart.Match(line) {
@@ -82,6 +85,23 @@ func read(raw io.Reader) ([]*report, error) {
 			return logs.reports()
 		}
 	}
+}
+
+// lineReader lets the reader of XML give back what is not part of its report.
+type lineReader struct {
+	text   *bufio.Reader
+	unread []byte
+	err    error // that came with the latest line
+}
+
+// next returns a line, or a piece of a long one with bufio.ErrBufferFull.
+func (l *lineReader) next() (line []byte, err error) {
+	if len(l.unread) > 0 {
+		line, l.unread = l.unread, nil
+	} else {
+		line, l.err = l.text.ReadSlice('\n')
+	}
+	return line, l.err
 }
 
 // xmlStart returns where a report's root element begins in a line, or -1.

@@ -76,6 +76,22 @@ func (r *report) addRetry(test id, attempts result) {
 	r.add(test, attempts)
 }
 
+// withLog adds to a job's XML what only the output of go test, if it has any, tells.
+// A job that prints its report would otherwise count each attempt twice.
+func (r *report) withLog(log *report) *report {
+	if log == nil {
+		return r
+	}
+	for test, logged := range log.results {
+		if reported, isReported := r.results[test]; !isReported || reported.failures == 0 && logged.failures > 0 {
+			r.results[test] = logged
+		}
+	}
+	log.results, log.cutOff, log.isPlainText = r.results, log.cutOff || r.cutOff, false
+	log.sawTime(r.time)
+	return log
+}
+
 func (r *report) sawTime(t time.Time) {
 	// Some writers put the zero time, or the epoch, where they have none.
 	if t.Year() > 1970 && (r.time.IsZero() || t.Before(r.time)) {

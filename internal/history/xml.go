@@ -1,7 +1,6 @@
 package history
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/xml"
 	"errors"
@@ -35,11 +34,10 @@ type dialect interface {
 	end()
 }
 
-// readXML streams a report through its dialect. What was whole before a cut-off
+// readXML streams one root element through its dialect. What was whole before a cut-off
 // end is kept.
-func (r *report) readXML(text io.Reader) error {
+func (r *report) readXML(source *lenient) error {
 	const keptText = 16 << 10
-	source := &lenient{lines: bufio.NewReaderSize(text, 64<<10)}
 	decoder := xml.NewDecoder(source)
 	decoder.Strict = false // log lines hold bare ampersands
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
@@ -52,7 +50,8 @@ func (r *report) readXML(text io.Reader) error {
 			if d != nil {
 				d.end()
 			}
-			if r.cutOff = len(path) > 0; source.ended && d != nil {
+			r.cutOff = r.cutOff || len(path) > 0
+			if source.ended && d != nil {
 				return nil
 			}
 			return err
@@ -76,42 +75,79 @@ func (r *report) readXML(text io.Reader) error {
 		case xml.EndElement:
 			d.close(path)
 			path = path[:len(path)-1]
+			// The decoder is asked once more, to learn if a stray end tag has closed the root.
+			source.rootClosed = len(path) == 0
 		}
 	}
 }
 
 // lenient mends what makes test reports ill-formed: the control characters that
 // tests print, raw or as references, and a "<" in a log line that opens no tag.
+// It gives no byte beyond the root element, since a log goes on after that.
 type lenient struct {
-	lines      *bufio.Reader
-	mended     bytes.Buffer
-	sinceToken int
-	ended      bool
+	lines *lineReader
+	// first is the line in which the root begins.
+	first             logLine
+	mended            bytes.Buffer
+	sinceToken        int
+	rootClosed, ended bool
 }
 
 var controlReference = regexp.MustCompile(`&#(0*([0-8]|1[124-9]|2[0-9]|3[01])|[xX]0*([0-8bBcCeEfF]|1[0-9a-fA-F]));`)
 
-func (l *lenient) Read(p []byte) (int, error) {
-	for l.mended.Len() == 0 {
-		line, err := l.lines.ReadSlice('\n')
-		if l.sinceToken += len(line); l.sinceToken > maxToken {
-			return 0, fmt.Errorf("a tag or a text is longer than the limit of %d MiB", maxToken>>20)
-		} else if len(line) == 0 {
+// ReadByte keeps the decoder from reading ahead into a buffer of its own.
+func (l *lenient) ReadByte() (byte, error) {
+	for l.mended.Len() == 0 || l.rootClosed {
+		line, err := l.nextLine()
+		if err != nil {
 			l.ended = errors.Is(err, io.EOF)
 			return 0, err
 		}
-		if bytes.Contains(line, []byte("&#")) {
-			line = controlReference.ReplaceAll(line, nil)
+		if l.sinceToken += len(line); l.sinceToken > maxToken {
+			return 0, fmt.Errorf("a tag or a text is longer than the limit of %d MiB", maxToken>>20)
 		}
-		for i, c := range line {
-			if c == '<' && i+1 < len(line) && strings.IndexByte(" \t\r\n-=<0123456789", line[i+1]) >= 0 {
-				l.mended.WriteString("&lt;")
-			} else if c >= ' ' || c == '\t' || c == '\n' || c == '\r' {
-				l.mended.WriteByte(c)
-			}
+		l.mend(line)
+	}
+	return l.mended.ReadByte()
+}
+
+// Read is required of the decoder's source, though the decoder calls only ReadByte.
+func (*lenient) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
+
+// nextLine takes off what CI has put in front. Another job's line ends a report that is cut off.
+func (l *lenient) nextLine() ([]byte, error) {
+	if l.rootClosed {
+		return nil, io.EOF
+	}
+	line, err := l.lines.next()
+	if len(line) == 0 {
+		return nil, err
+	}
+	if l.first.stamp == "" {
+		return line, nil
+	}
+	m := stampedLine.FindSubmatch(bytes.TrimRight(line, "\r\n"))
+	if m == nil {
+		return line, nil
+	}
+	if job := string(m[1]); job != l.first.job {
+		l.lines.unread = line
+		return nil, io.EOF
+	}
+	return line[len(m[0]):], nil
+}
+
+func (l *lenient) mend(line []byte) {
+	if bytes.Contains(line, []byte("&#")) {
+		line = controlReference.ReplaceAll(line, nil)
+	}
+	for i, c := range line {
+		if c == '<' && i+1 < len(line) && strings.IndexByte(" \t\r\n-=<0123456789", line[i+1]) >= 0 {
+			l.mended.WriteString("&lt;")
+		} else if c >= ' ' || c == '\t' || c == '\n' || c == '\r' {
+			l.mended.WriteByte(c)
 		}
 	}
-	return l.mended.Read(p)
 }
 
 func (r *report) sawTimestamp(text string) {

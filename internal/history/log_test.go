@@ -1,0 +1,64 @@
+package history
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/flakelab/flakelab/internal/testkit"
+)
+
+// checkTallies takes logs by what they are a case of, each with its tally.
+func checkTallies(t *testing.T, cases map[string][2]string) {
+	t.Helper()
+	for name, c := range cases {
+		if got, err := tally(c[0]); got != c[1] || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, c[1])
+		}
+	}
+}
+
+const (
+	passedInXML  = `<testsuite><testcase classname="m" name="TestA"/></testsuite>`
+	failedInXML  = `<testsuite><testcase classname="m" name="TestA"><failure/></testcase></testsuite>`
+	failedInText = "--- FAIL: TestA (0.00s)\nFAIL\nFAIL\tm\t0.1s\n"
+	passedInText = "=== RUN   TestA\n--- PASS: TestA (0.00s)\nPASS\nok  \tm\t0.1s\n"
+)
+
+func TestXMLEndsWithItsRoot(t *testing.T) {
+	const emptyTRX = "<TestRun></TestRun>\n"
+	other := strings.ReplaceAll(passedInXML, `"m"`, `"x"`)
+	checkTallies(t, map[string][2]string{
+		"a Message after TRX":     {emptyTRX + "<Message>hello</Message>\n", ""},
+		"a TestMethod after TRX":  {emptyTRX + `<TestMethod className="C"/>`, ""},
+		"an address":              {passedInXML + "\nAuthor: A <a@b>\n", "m.TestA=1/0"},
+		"an address on its line":  {passedInXML + " <a@b>", "m.TestA=1/0"},
+		"go test after it":        {other + "\n" + failedInText, "m.TestA=0/1 x.TestA=1/0"},
+		"go test on its line":     {other + failedInText, "m.TestA=0/1 x.TestA=1/0"},
+		"go test before it":       {failedInText + other, "m.TestA=0/1 x.TestA=1/0"},
+		"two roots on a line":     {failedInXML + other, "m.TestA=0/1 x.TestA=1/0"},
+		"TRX and JUnit":           {emptyTRX + other, "x.TestA=1/0"},
+		"one failure told twice":  {failedInText + failedInXML, "m.TestA=0/1"},
+		"a failure that it lacks": {passedInXML + "\n" + failedInText, "m.TestA=0/1"},
+		"stamps inside a tag":     {prefixed(stamp+" ", strings.Replace(passedInXML, " name", "\nname", 1)), "m.TestA=1/0"},
+	})
+}
+
+func TestAStrayEndTagDoesNotEndAReportInSilence(t *testing.T) {
+	_, err := tally("<testsuites>\n</b>\n" + failedInXML + "</testsuites>")
+	testkit.Contains(t, fmt.Sprint(err), "unexpected end element")
+}
+
+func TestXMLBelongsToItsJob(t *testing.T) {
+	inJob := func(job, text string) string { return prefixed(job+"\tRun\t"+stamp+" ", text) }
+	log := inJob("a", "=== RUN   TestCutOff") + inJob("b", passedInXML) +
+		inJob("c", strings.TrimSuffix(failedInXML, "</testsuite>")) + inJob("d", failedInText)
+	reports, err := read(strings.NewReader(log))
+	testkit.Must(t, err)
+	var got []string
+	for _, r := range reports {
+		attempts := r.results[id{"m", "TestA"}]
+		got = append(got, fmt.Sprintf("%s %d/%d %t", r.job, attempts.passes, attempts.failures, r.cutOff))
+	}
+	testkit.Equal(t, got, []string{"a 0/0 true", "b 1/0 false", "c 0/1 true", "d 0/1 false"})
+}
