@@ -2,6 +2,7 @@ package gotest
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,7 +24,7 @@ type EventParser struct{ justSaidOK map[string]bool }
 // Parse returns the event in a line, or one without an action.
 func (p *EventParser) Parse(line []byte) Event {
 	var e Event
-	if start := eventStart.FindIndex(line); start == nil || json.Unmarshal(line[start[0]:], &e) != nil {
+	if start := eventStart.FindIndex(line); start == nil || json.Unmarshal(line[start[0]:], &e) != nil || !spellsAction(line, e.Action) {
 		return Event{}
 	}
 	// If a process exits with status 0 in mid-test, go test files the package's
@@ -39,6 +40,13 @@ func (p *EventParser) Parse(line []byte) Event {
 }
 
 var eventStart = regexp.MustCompile(`\{\s*"`)
+
+// spellsAction reports whether a line has the action under go test's own key.
+// encoding/json ignores case, so it also takes the "action" in an application's log.
+func spellsAction(line []byte, action string) bool {
+	_, value, _ := bytes.Cut(line, []byte(`"Action":`))
+	return bytes.HasPrefix(bytes.TrimSpace(value), []byte(`"`+action+`"`))
+}
 
 func readEvents(r io.Reader, handle func(e Event, line []byte)) error {
 	lines := bufio.NewScanner(r)

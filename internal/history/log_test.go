@@ -62,3 +62,16 @@ func TestXMLBelongsToItsJob(t *testing.T) {
 	}
 	testkit.Equal(t, got, []string{"a 0/0 true", "b 1/0 false", "c 0/1 true", "d 0/1 false"})
 }
+
+func TestAnApplicationsJSONIsNoEvent(t *testing.T) {
+	for _, line := range []string{
+		`{"action":"start"}`,
+		`{"ACTION":"fail","package":"m","test":"TestB"}`,
+		`{"action":"fail","package":"m","test":"TestB","request":{"Action":"List"}}`,
+	} {
+		reports, err := read(strings.NewReader(line + "\n" + failedInText))
+		testkit.Must(t, err)
+		r := reports[0]
+		testkit.Equal(t, fmt.Sprint(len(r.results), r.results[id{"m", "TestA"}].failures, r.isPlainText, r.cutOff), "1 1 true false")
+	}
+}
