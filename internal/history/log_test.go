@@ -75,3 +75,19 @@ func TestAnApplicationsJSONIsNoEvent(t *testing.T) {
 		testkit.Equal(t, fmt.Sprint(len(r.results), r.results[id{"m", "TestA"}].failures, r.isPlainText, r.cutOff), "1 1 true false")
 	}
 }
+
+func TestNoPassClearsADataRace(t *testing.T) {
+	const raced = "    testing.go:1617: race detected during execution of test\n"
+	checkTallies(t, map[string][2]string{
+		"text": {"--- FAIL: TestA (0.00s)\n" + raced + "FAIL\nFAIL\tm\t0.1s\n" + passedInText + passedInText, "m.TestA=2/1!"},
+		"events": {`{"Action":"run","Package":"m","Test":"TestA"}
+{"Action":"output","Package":"m","Test":"TestA","Output":"WARNING: DATA RACE\n"}
+{"Action":"fail","Package":"m","Test":"TestA"}
+{"Action":"fail","Package":"m"}
+{"Action":"pass","Package":"m","Test":"TestA"}
+{"Action":"pass","Package":"m"}`, "m.TestA=1/1!"},
+		"JUnit": {`<testsuite><testcase classname="m" name="TestA"><failure>` + raced + `</failure></testcase>
+<testcase classname="m" name="TestA"/></testsuite>`, "m.TestA=1/1!"},
+		"another failure": {failedInText + passedInText, "m.TestA=1/1"},
+	})
+}

@@ -26,13 +26,17 @@ type result struct {
 	// endedRed is set if no retry has cleared its last failure.
 	endedRed  bool
 	failedJob bool // though it passed on retry
+	// raced is set if it had a data race, which no pass clears.
+	raced bool
 	// ownFault is set on a Go test that complained itself, beside its subtests.
 	ownFault  bool
 	signature string // of the first failure
 }
 
 func (r *result) fail(text string) {
-	if r.failures++; r.signature == "" {
+	r.failures++
+	r.raced = r.raced || signature.IsRace(text)
+	if r.signature == "" {
 		r.signature = signature.Of(text)
 	}
 }
@@ -63,13 +67,13 @@ func (r *report) add(test id, attempts result) {
 		passes: sum.passes + attempts.passes, failures: sum.failures + attempts.failures,
 		quarantined: sum.quarantined || attempts.quarantined, ownFault: sum.ownFault || attempts.ownFault,
 		endedRed: sum.endedRed || attempts.endedRed, failedJob: sum.failedJob || attempts.failedJob,
-		signature: cmp.Or(sum.signature, attempts.signature),
+		raced: sum.raced || attempts.raced, signature: cmp.Or(sum.signature, attempts.signature),
 	}
 }
 
 // addRetry takes attempts that come after any others at the test, so a pass clears those.
 func (r *report) addRetry(test id, attempts result) {
-	if sum := r.results[test]; sum.endedRed && attempts.passes > 0 {
+	if sum := r.results[test]; sum.endedRed && !sum.raced && attempts.passes > 0 {
 		sum.endedRed = false
 		r.results[test] = sum
 	}

@@ -42,6 +42,14 @@ var (
 	number   = regexp.MustCompile(`(\.go:\d+)|\d+(\.\d+)?`)
 )
 
+const raceWarning = "WARNING: DATA RACE"
+
+// IsRace reports whether Go's race detector has caused a failure. Its own report
+// may have gone elsewhere, but the testing package's line stays with the test.
+func IsRace(text string) bool {
+	return strings.Contains(text, raceWarning) || strings.Contains(text, "race detected during execution of test")
+}
+
 // Of returns one line that stands for a failure in any language: a crash, or
 // else the last thing a Go test logged, or else the first line.
 func Of(text string) string {
