@@ -51,7 +51,11 @@ func (g *goLog) takeText(e gotest.Event, line logLine) {
 	}
 	if isEnd := e.Test == "" && e.Package != ""; !isEnd {
 		run := s.run(e.Package)
-		run.isFinished = run.isFinished || e.Action == gotest.Finished
+		// A closing word that a test's result follows was another process's.
+		if e.Action != "output" {
+			run.isFinished = e.Action == gotest.Finished
+		}
+		run.isLive = e.Package != ""
 		run.namesPasses = run.namesPasses || e.Action == "run" || e.Action == gotest.Pass
 		run.add(e)
 		return
@@ -63,8 +67,7 @@ func (g *goLog) takeText(e gotest.Event, line logLine) {
 	run := s.open[e.Package]
 	run.add(gotest.Event{Action: "output", Output: e.Output})
 	run.add(e)
-	ranAll := run.Result == gotest.Pass || run.hasFailure() && (run.isFinished || run.Crash() == "")
-	if ranAll && !run.namesPasses && !run.Cached && !strings.Contains(e.Output, "[no tests to run]") {
+	if run.ranAllTests() && !run.namesPasses && !run.Cached && !strings.Contains(e.Output, "[no tests to run]") {
 		s.quietPackages[e.Package] = true
 	}
 	s.end(e.Package)

@@ -15,6 +15,8 @@ type packageRun struct {
 	events  int
 	// Only plain text needs these two: the process printed its closing word, and it had -v.
 	isFinished, namesPasses bool
+	// isLive is set on the live output of flakelab test.
+	isLive bool
 }
 
 func (p *packageRun) add(e gotest.Event) {
@@ -47,6 +49,19 @@ func (p *packageRun) count(attempts []*gotest.Attempt) {
 }
 
 func (p *packageRun) isEmpty() bool { return len(p.Attempts) == 0 && len(p.results) == 0 }
+
+// ranAllTests judges plain text. log.Fatal and os.Exit leave no sign but the lack of the
+// closing word. flakelab prints none, but it runs the tests that an exit has cut off.
+func (p *packageRun) ranAllTests() bool {
+	switch {
+	case p.Result == gotest.Pass:
+		return true
+	case p.isLive:
+		return p.hasFailure() && p.Crash() == ""
+	default:
+		return p.hasFailure() && p.isFinished
+	}
+}
 
 func (p *packageRun) hasFailure() bool {
 	for _, r := range p.results {

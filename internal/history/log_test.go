@@ -91,3 +91,25 @@ func TestNoPassClearsADataRace(t *testing.T) {
 		"another failure": {failedInText + passedInText, "m.TestA=1/1"},
 	})
 }
+
+func TestOnlyAProcessThatRanToItsEndGivesSilentPasses(t *testing.T) {
+	const failure, end = "--- FAIL: TestA (0.00s)\n    a_test.go:4: x\n", "FAIL\tm\t0.1s\n"
+	for log, want := range map[string]bool{
+		failure + "FAIL\n" + end:                                true,
+		failure + "FAIL \nexit status 1\nFAIL    m    0.1s\n":   true,
+		failure + "FAIL\ncoverage: 50.0% of statements\n" + end: true,
+		"--- FAIL: TestA (0.00s) in m\n  │ x\n" + end:           true,
+		"--- FAIL: TestA (0.00s) in m\n  │ panic: x\n" + end:    false,
+		failure + "2026/03/01 10:00:04 no database\n" + end:     false,
+		failure + end:                                false,
+		failure + end + "FAIL\n":                     false,
+		"FAIL\tother\t0.1s\nFAIL\n" + failure + end:  false,
+		"PASS\n" + failure + "exit status 1\n" + end: false,
+	} {
+		reports, err := read(strings.NewReader(log))
+		testkit.Must(t, err)
+		if got := reports[0].quietPackages["m"]; got != want {
+			t.Errorf("got %t for\n%s", got, log)
+		}
+	}
+}
