@@ -44,6 +44,10 @@ func ParseResultLine(line string) (e Event, isResult bool) {
 type TextParser struct {
 	// running owns the output under -v.
 	running string
+	// unfinished has the top-level tests that -v has announced and that have no result yet.
+	unfinished map[string]bool
+	// The running test has printed a result of another go test, and then its closing word.
+	quotedResult, quotedClosing bool
 	// reported holds the results under which output is indented, the outermost first.
 	reported []reportedTest
 	// inTimeOut is set in a time-out's list of the running tests.
@@ -96,12 +100,24 @@ func (p *TextParser) parseResult(line string, indent int, emit func(Event)) bool
 	if indent > 0 && !isUnderParent {
 		return false
 	}
+	if indent == 0 && p.isQuoted(e) {
+		p.quotedResult = true
+		return false
+	}
+	delete(p.unfinished, e.Test)
+	p.quotedResult, p.quotedClosing = false, false
 	for len(p.reported) > 0 && p.reported[len(p.reported)-1].indent >= indent {
 		p.reported = p.reported[:len(p.reported)-1]
 	}
 	p.running, p.reported = "", append(p.reported, reportedTest{e, indent})
 	emit(e)
 	return true
+}
+
+// isQuoted reports whether a running test has printed a result: -v announces every real one.
+func (p *TextParser) isQuoted(result Event) bool {
+	top, _, _ := strings.Cut(result.Test, "/")
+	return len(p.unfinished) > 0 && !p.unfinished[top] && result.Package == ""
 }
 
 func (p *TextParser) parseTurn(line string, emit func(Event)) bool {
@@ -113,6 +129,12 @@ func (p *TextParser) parseTurn(line string, emit func(Event)) bool {
 		return false
 	}
 	p.running, p.reported = m[2], nil
+	if p.unfinished == nil {
+		p.unfinished = map[string]bool{}
+	}
+	if top, _, _ := strings.Cut(p.running, "/"); top != "" {
+		p.unfinished[top] = true
+	}
 	if action := statusActions["=== "+m[1]]; action != "" && m[2] != "" {
 		emit(Event{Action: action, Test: m[2]})
 	}
@@ -121,7 +143,12 @@ func (p *TextParser) parseTurn(line string, emit func(Event)) bool {
 
 func (p *TextParser) parseEnd(line string, emit func(Event)) bool {
 	if word := strings.TrimSpace(line); word == "PASS" || word == "FAIL" {
-		*p = TextParser{}
+		if p.quotedResult {
+			p.quotedClosing = true
+			return false
+		}
+		// A test's child process can print the word too, so the tests may yet go on.
+		*p = TextParser{unfinished: p.unfinished}
 		emit(Event{Action: Finished})
 		return true
 	}
@@ -130,6 +157,10 @@ func (p *TextParser) parseEnd(line string, emit func(Event)) bool {
 	}
 	m := packageLine.FindStringSubmatch(line)
 	if m == nil {
+		return false
+	}
+	if p.quotedClosing {
+		p.quotedResult, p.quotedClosing = false, false
 		return false
 	}
 	*p = TextParser{}

@@ -113,3 +113,23 @@ func TestOnlyAProcessThatRanToItsEndGivesSilentPasses(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatATestPrintsIsNoResult(t *testing.T) {
+	const phantom = "--- FAIL: TestX (0.00s)\n    --- FAIL: TestX/sub (0.00s)\n"
+	printing := func(text string) string { return strings.Replace(passedInText, "\n", "\n"+text, 1) }
+	checkTallies(t, map[string][2]string{
+		"a result":             {printing(phantom), "m.TestA=1/0"},
+		"after a child's PASS": {printing("PASS\n" + phantom), "m.TestA=1/0"},
+		"a whole package":      {printing(phantom + "FAIL\nFAIL\tinner\t0.1s\nFAIL\n"), "m.TestA=1/0"},
+		"before an exit":       {"=== RUN   TestA\n" + phantom + "FAIL\tm\t0.1s\n", "m.TestA=0/1"},
+		"a test that has ended": {
+			"=== RUN   TestX\n--- PASS: TestX (0.00s)\n" + printing(phantom), "m.TestA=1/0 m.TestX=1/0",
+		},
+		"a later step without -v": {passedInText + failedInText, "m.TestA=1/1!"},
+		"a log without its start": {
+			"=== CONT  TestB\n=== RUN   TestA/sub\n--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/sub (0.00s)\n" +
+				"--- PASS: TestB (0.00s)\nFAIL\nFAIL\tm\t0.1s\n",
+			"m.TestA/sub=0/1 m.TestA=0/1 m.TestB=1/0",
+		},
+	})
+}
