@@ -160,11 +160,25 @@ func (c *collector) readTar(ctx context.Context, f candidate, archive *tar.Reade
 		if err != nil {
 			return err
 		}
-		open := func() (io.ReadCloser, error) { return io.NopCloser(counted{archive, ctx, left}), nil } // a sparse file grows
+		// Whatever unpacked the tar has counted its bytes. Only a sparse file grows beyond them.
+		var content io.Reader = archive
+		if isSparse(entry) {
+			content = counted{archive, ctx, left}
+		}
+		open := func() (io.ReadCloser, error) { return io.NopCloser(content), nil }
 		if err := cmp.Or(left.spend(1, 0), c.readEntry(ctx, f, entry.Name, entry.FileInfo().Mode(), open, left)); err != nil {
 			return err
 		}
 	}
+}
+
+func isSparse(entry *tar.Header) bool {
+	for key := range entry.PAXRecords {
+		if strings.HasPrefix(key, "GNU.sparse.") {
+			return true
+		}
+	}
+	return entry.Typeflag == tar.TypeGNUSparse
 }
 
 // cleanName also takes the backslashes that PowerShell puts in a zip.

@@ -172,3 +172,15 @@ func TestSilenceReleasesNoTest(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Equal(t, r.Tests[0].Suggest, "quarantine")
 }
+
+func TestATarSpendsItsAllowanceOnce(t *testing.T) {
+	const limit = 1 << 20
+	log := txtar.File{Name: "1.log", Data: []byte(failedInText + strings.Repeat("padding\n", limit/10))}
+	unpack := func(data []byte) error {
+		left := &allowance{bytes: limit, limit: limit, entries: maxEntries}
+		return newCollector().unpack(t.Context(), candidate{path: "a", isNamed: true}, bytes.NewReader(data), left)
+	}
+	testkit.Must(t, unpack(gzipped(t, tarred(t, log))))
+	testkit.Must(t, unpack(zipped(t, txtar.File{Name: "a.tar", Data: tarred(t, log)})))
+	testkit.Contains(t, fmt.Sprint(unpack(gzipped(t, tarred(t, log, log)))), "unpacks to more than 1 MiB")
+}

@@ -57,14 +57,18 @@ type collector struct {
 	stems map[string]bool
 }
 
-// Read reads files, archives, and folders with all below them. A file that cannot be read
-// is named in the result and does not stop the rest.
-func Read(ctx context.Context, paths []string, progress func(done, total int)) (*Result, error) {
-	c := &collector{
+func newCollector() *collector {
+	return &collector{
 		result: &Result{Format: 1, Tests: []*Test{}, FailedPackages: map[string]int{}},
 		tests:  map[id][]observation{}, signatures: []string{""}, signatureIndex: map[string]int32{"": 0},
 		packages: map[string]*packageRuns{}, stems: map[string]bool{},
 	}
+}
+
+// Read reads files, archives, and folders with all below them. A file that cannot be read
+// is named in the result and does not stop the rest.
+func Read(ctx context.Context, paths []string, progress func(done, total int)) (*Result, error) {
+	c := newCollector()
 	files := c.find(paths)
 	for i, file := range files {
 		if err := c.readFile(ctx, file); err != nil {
