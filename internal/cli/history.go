@@ -18,9 +18,10 @@ func historyCommand() *cobra.Command {
 		Long: `History reads go test output, CI logs, JUnit XML and TRX, one file for each run,
 also in folders and archives. It ranks tests by the red builds they cause, tells
 flaky from broken, and suggests what to quarantine and what to release.
+The path - stands for standard input.
 
 Exit status: 0 whatever the rates; 2 if a file could not be read.`,
-		Example: "  flakelab history report.xml --html history.html",
+		Example: "  flakelab history report.xml --html history.html\n  gh run view --log | flakelab history -",
 		Args:    needs("a file or folder of CI reports"),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if err := new(outputs).check(store.Page, page); err != nil {

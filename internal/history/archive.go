@@ -126,7 +126,7 @@ func openZip(content, buffered io.Reader) (*zip.Reader, error) {
 		return nil, err
 	}
 	if len(whole) > maxInnerZip {
-		return nil, fmt.Errorf("a zip in an archive or a pipe is larger than the limit of %d MiB; unpack the outer one", maxInnerZip>>20)
+		return nil, fmt.Errorf("a zip in an archive or a pipe is larger than the limit of %d MiB; save it as a file", maxInnerZip>>20)
 	}
 	return zip.NewReader(bytes.NewReader(whole), int64(len(whole)))
 }

@@ -18,7 +18,11 @@ type candidate struct {
 	path string
 	// isNamed is set if the user gave this very path.
 	isNamed, inArchive bool
+	isStandardInput    bool
 }
+
+// standardInput is what the path "-" stands for.
+var standardInput = candidate{path: "standard input", isNamed: true, isStandardInput: true}
 
 var (
 	reportEndings  = []string{".xml", ".trx", ".json", ".jsonl", ".ndjson"}
@@ -52,6 +56,12 @@ func stem(path string) string {
 func (c *collector) find(paths []string) (files []candidate) {
 	seen := map[string]bool{}
 	for _, root := range paths {
+		if root == "-" {
+			if !slices.Contains(files, standardInput) {
+				files = append(files, standardInput)
+			}
+			continue
+		}
 		if info, err := os.Stat(root); err == nil && info.IsDir() {
 			root += string(filepath.Separator) // so that a link to a folder is followed
 		}
@@ -110,24 +120,43 @@ func (c *collector) unreadable(path string, err error) {
 
 // readFile returns an error only if no other file should be read.
 func (c *collector) readFile(ctx context.Context, f candidate) error {
-	file, err := os.Open(f.path)
-	if err != nil {
-		c.unreadable(f.path, errors.Unwrap(err))
-		return nil
+	file := os.Stdin
+	if !f.isStandardInput {
+		var err error
+		if file, err = os.Open(f.path); err != nil {
+			c.unreadable(f.path, errors.Unwrap(err))
+			return nil
+		}
+		defer file.Close()
 	}
-	defer file.Close()
 	info, err := file.Stat()
 	if err == nil && info.Size() > maxFileSize {
 		err = fmt.Errorf("it is larger than the limit of %d GiB", maxFileSize>>30)
 	}
-	if err == nil {
+	if err == nil && info.Mode().IsRegular() {
 		err = c.unpack(ctx, f, file, newAllowance(info))
+	} else if err == nil {
+		err = c.unpackPipe(ctx, f, file, newAllowance(info))
 	}
 	if ctx.Err() != nil || errors.Is(err, errTooManyTests) {
 		return errors.Join(ctx.Err(), fmt.Errorf("%s: %w", f.path, err))
 	}
 	c.noteFailure(f, err)
 	return nil
+}
+
+// unpackPipe reads in the background, since a pipe or a terminal can keep a read waiting
+// after an interrupt.
+func (c *collector) unpackPipe(ctx context.Context, f candidate, pipe io.Reader, left *allowance) error {
+	r, w := io.Pipe()
+	defer r.Close()
+	stop := context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	defer stop()
+	go func() {
+		_, err := io.Copy(w, pipe)
+		w.CloseWithError(err)
+	}()
+	return c.unpack(ctx, f, r, left)
 }
 
 // noteFailure names a file that could not be read, unless it was never meant to be a report.

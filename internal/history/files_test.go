@@ -5,6 +5,8 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -183,4 +185,47 @@ func TestATarSpendsItsAllowanceOnce(t *testing.T) {
 	testkit.Must(t, unpack(gzipped(t, tarred(t, log))))
 	testkit.Must(t, unpack(zipped(t, txtar.File{Name: "a.tar", Data: tarred(t, log)})))
 	testkit.Contains(t, fmt.Sprint(unpack(gzipped(t, tarred(t, log, log)))), "unpacks to more than 1 MiB")
+}
+
+// pipeToStandardInput returns the end to write to.
+func pipeToStandardInput(t *testing.T) *os.File {
+	r, w, err := os.Pipe()
+	testkit.Must(t, err)
+	original := os.Stdin
+	os.Stdin = r
+	t.Cleanup(func() {
+		os.Stdin = original
+		w.Close()
+		r.Close()
+	})
+	return w
+}
+
+func TestADashIsStandardInput(t *testing.T) {
+	log := []byte(failedInText)
+	readPiped := func(data []byte) (*Result, error) {
+		w := pipeToStandardInput(t)
+		go func() {
+			_, _ = w.Write(data)
+			w.Close()
+		}()
+		return readPaths(t, "-", saved(t, "other.log", log), "-")
+	}
+	for _, data := range [][]byte{log, gzipped(t, log), zipped(t, txtar.File{Name: "1.log", Data: log})} {
+		r, err := readPiped(data)
+		testkit.Must(t, err)
+		testkit.Must(t, r.Err())
+		testkit.Equal(t, r.Tests[0].Timeline, "XX")
+	}
+	r, err := readPiped(nil)
+	testkit.Must(t, err)
+	testkit.Contains(t, fmt.Sprint(r.Err()), "cannot read standard input: it holds no")
+}
+
+func TestAnInterruptEndsTheWaitForStandardInput(t *testing.T) {
+	pipeToStandardInput(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := Read(ctx, []string{"-"}, func(int, int) {})
+	testkit.Equal(t, errors.Is(err, context.Canceled), true)
 }

@@ -65,8 +65,8 @@ func newCollector() *collector {
 	}
 }
 
-// Read reads files, archives, and folders with all below them. A file that cannot be read
-// is named in the result and does not stop the rest.
+// Read reads files, archives, and folders with all below them. The path "-" is standard
+// input. A file that cannot be read is named in the result and does not stop the rest.
 func Read(ctx context.Context, paths []string, progress func(done, total int)) (*Result, error) {
 	c := newCollector()
 	files := c.find(paths)
