@@ -3,7 +3,9 @@
 package signature
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -36,6 +38,11 @@ func Normalise(line string) string {
 var (
 	// Logged matches a line written through testing.T, and its file and line.
 	Logged = regexp.MustCompile(`(?m)^\s+(\S+\.go):(\d+): `)
+	// BuildHeader matches the line that go puts above a package's errors, and the package.
+	BuildHeader = regexp.MustCompile(`^# \[?([^\s\]]+)\]?( \[\S+\])?$`)
+
+	framing        = regexp.MustCompile(`^(--- FAIL|=== (RUN|PAUSE|CONT|NAME) |(PASS|FAIL)$)`)
+	exampleFailure = regexp.MustCompile(`(?ms).*^got:\n(.*?)^want( \(unordered\))?:\n(.*)`)
 
 	decisive = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE).*`)
 	testify  = regexp.MustCompile(`(?m)^\s+Error: +\t(.*)`)
@@ -50,23 +57,18 @@ func IsRace(text string) bool {
 	return strings.Contains(text, raceWarning) || strings.Contains(text, "race detected during execution of test")
 }
 
-// Of returns one line that stands for a failure in any language: a crash, or
-// else the last thing a Go test logged, or else the first line.
+// IsPanic reports whether a signature is that of a panic.
+func IsPanic(signature string) bool { return strings.HasPrefix(signature, "panic: ") }
+
+// Of returns one line that stands for a failure in any language: a crash, or else the last
+// thing a Go test logged, or else where an Example went wrong, or else the first line.
 func Of(text string) string {
 	line := decisive.FindString(text)
-	if logged := Logged.FindAllStringIndex(text, -1); line == "" && logged != nil {
-		last := text[logged[len(logged)-1][0]:]
-		line, _, _ = strings.Cut(strings.TrimSpace(last), "\n")
-		if detail := testify.FindStringSubmatch(last); detail != nil {
-			line = strings.TrimSpace(line) + " " + detail[1]
-		}
+	if line == "" && IsRace(text) {
+		line = raceWarning
 	}
-	for candidate := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" {
-			break
-		} else if !strings.HasPrefix(candidate, "--- FAIL") {
-			line = candidate
-		}
+	if line == "" {
+		line = cmp.Or(lastLogged(text), firstDifference(text), firstMessage(text))
 	}
 	const limit = 200
 	line = strings.ToValidUTF8(line[:min(len(line), limit)], "")
@@ -76,4 +78,45 @@ func Of(text string) string {
 		}
 		return "N"
 	})
+}
+
+func lastLogged(text string) string {
+	logged := Logged.FindAllStringIndex(text, -1)
+	if logged == nil {
+		return ""
+	}
+	last := text[logged[len(logged)-1][0]:]
+	line, _, _ := strings.Cut(strings.TrimSpace(last), "\n")
+	line = strings.TrimSpace(line)
+	if detail := testify.FindStringSubmatch(last); detail != nil {
+		line += " " + strings.TrimSpace(detail[1])
+	}
+	return line
+}
+
+// firstDifference compares what an Example printed with what it should have.
+func firstDifference(text string) string {
+	m := exampleFailure.FindStringSubmatch(text)
+	if m == nil {
+		return ""
+	}
+	got, want := strings.Split(strings.TrimSpace(m[1]), "\n"), strings.Split(strings.TrimSpace(m[3]), "\n")
+	if isUnordered := m[2] != ""; isUnordered {
+		slices.Sort(got)
+		slices.Sort(want)
+	}
+	for len(got) > 0 && len(want) > 0 && got[0] == want[0] {
+		got, want = got[1:], want[1:]
+	}
+	got, want = append(got, ""), append(want, "") // one may have ended
+	return `got "` + got[0] + `", want "` + want[0] + `"`
+}
+
+func firstMessage(text string) string {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && !framing.MatchString(line) && !BuildHeader.MatchString(line) {
+			return line
+		}
+	}
+	return ""
 }

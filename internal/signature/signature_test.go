@@ -18,7 +18,16 @@ func TestOf(t *testing.T) {
 		"    a_test.go:9: \n        \tError Trace:\tx\n        \tError:      \tNot equal\n": "a_test.go:9: Not equal",
 		"    a_test.go:3: starting\npanic: index [5] out of range\n":                        "panic: index [N] out of range",
 		"\nAssertionError: expected 4\n\tat A.java:3\n":                                     "AssertionError: expected N",
-		"--- FAIL: TestA\n": "",
+		"--- FAIL: TestA\n":                                                       "",
+		"=== RUN   TestA\n--- FAIL: TestA (0.00s)\n":                              "",
+		"PASS\nfound unexpected goroutines\n":                                     "found unexpected goroutines",
+		"    testing.go:1617: race detected during execution of test\n":           "WARNING: DATA RACE",
+		"# m/b [m/b.test]\nb/a.go:4:27: undefined: x\nb/a.go:5:1: undefined: y\n": "b/a.go:4:N: undefined: x",
+		"# m/b\n# [m/b]\nb/a.go:4:2: unreachable code\n":                          "b/a.go:4:N: unreachable code",
+		"--- FAIL: Example\ngot:\na\nb\nwant:\na\nc\n":                            `got "b", want "c"`,
+		"got:\na\nwant:\na\nc\n":                                                  `got "", want "c"`,
+		"got:\n\nwant:\na\n":                                                      `got "", want "a"`,
+		"got:\nb\na\n\nwant (unordered):\nc\na\n\n":                               `got "b", want "c"`,
 	} {
 		testkit.Equal(t, Of(text), want)
 	}
