@@ -82,7 +82,8 @@ func (p *TextParser) Parse(line string, emit func(Event)) {
 func (p *TextParser) ownerAt(indent int) Event {
 	owner := Event{Test: p.running}
 	for _, r := range p.reported {
-		if r.indent < indent {
+		// An Example's message follows its result, and is not indented.
+		if r.indent < indent || r.Action == Fail && strings.HasPrefix(r.Test, "Example") {
 			owner = r.Event
 		}
 	}

@@ -55,8 +55,8 @@ func (c *collector) withSilentPasses(test id, seen []observation) []observation 
 		return seen
 	}
 	runs := c.packages[test.pkg].quietRuns
-	// flakelab and gotestsum write a case for a package only if it fails.
-	if test.name == packageTest || test.name == "TestMain" {
+	// A package has a result of its own only if it fails.
+	if test.name == packageTest {
 		runs = c.packages[test.pkg].runs
 	}
 	written := len(seen)
@@ -79,6 +79,10 @@ func (c *collector) summarise(test id, seen []observation) *Test {
 		t.Verdict = t.Pattern.verdict()
 		if quarantined && t.Suggest != "release" {
 			t.Suggest, t.redChance, t.failChance = "", 0, 0
+		}
+		if test.name == packageTest {
+			c.result.FailedPackages[test.pkg] = t.Red
+			t.Suggest = "" // only a test can be put in quarantine
 		}
 	}
 	if t.Attempts == 0 && quarantined {

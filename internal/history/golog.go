@@ -19,7 +19,10 @@ type goLog struct {
 	lastWasDamaged bool
 }
 
-func newGoLog() *goLog { return &goLog{events: newGoStream(), text: newGoStream()} }
+func newGoLog() *goLog {
+	builds := &buildErrors{byPackage: map[string]string{}}
+	return &goLog{events: newGoStream(builds), text: newGoStream(builds)}
+}
 
 var (
 	eventStart = regexp.MustCompile(`"Action": ?"`)
@@ -37,6 +40,8 @@ func (g *goLog) take(line logLine) {
 	switch {
 	case slices.Contains(testActions, e.Action):
 		g.events.takeEvent(e)
+	case e.Action == "build-output":
+		g.events.builds.take(e.Output)
 	case e.Action == "" && !g.lastWasDamaged:
 		g.textParser.Parse(string(line.text), func(e gotest.Event) { g.takeText(e, line) })
 	}
@@ -54,6 +59,9 @@ func (g *goLog) takeText(e gotest.Event, line logLine) {
 		// A closing word that a test's result follows was another process's.
 		if e.Action != "output" {
 			run.isFinished = e.Action == gotest.Finished
+		} else if strings.TrimSpace(e.Output) != "" && !strings.HasPrefix(e.Output, "exit status ") {
+			run.lastLine = e.Output
+			s.builds.take(e.Output)
 		}
 		run.isLive = e.Package != ""
 		run.namesPasses = run.namesPasses || e.Action == "run" || e.Action == gotest.Pass
@@ -106,9 +114,6 @@ func (r *report) addOtherPackages(text *report) {
 		}
 	}
 	for pkg := range text.packages {
-		if isOther(pkg) && text.failedPackages[pkg] {
-			r.failedPackages[pkg] = true
-		}
 		if isOther(pkg) && text.quietPackages[pkg] {
 			r.quietPackages[pkg] = true
 		}

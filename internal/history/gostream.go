@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -17,6 +18,8 @@ type packageRun struct {
 	isFinished, namesPasses bool
 	// isLive is set on the live output of flakelab test.
 	isLive bool
+	// lastLine is set only for plain text, which does not show where a process's output begins.
+	lastLine string
 }
 
 func (p *packageRun) add(e gotest.Event) {
@@ -76,10 +79,13 @@ func (p *packageRun) hasFailure() bool {
 type goStream struct {
 	*report
 	open       map[string]*packageRun
+	builds     *buildErrors
 	hasResults bool
 }
 
-func newGoStream() goStream { return goStream{report: newReport(), open: map[string]*packageRun{}} }
+func newGoStream(builds *buildErrors) goStream {
+	return goStream{report: newReport(), open: map[string]*packageRun{}, builds: builds}
+}
 
 func (s *goStream) run(pkg string) *packageRun {
 	if s.open[pkg] == nil {
@@ -110,7 +116,9 @@ func (s *goStream) end(pkg string) {
 	}
 	s.cutOff = s.cutOff || run.Result == "" && !run.isFinished
 	if run.Result == gotest.Fail && !run.hasFailure() {
-		s.failedPackages[pkg] = true
+		failure := result{endedRed: true}
+		failure.fail(s.whyPackageFailed(run))
+		s.add(id{pkg, packageTest}, failure)
 	}
 	if run.count(run.Attempts); run.Cached {
 		s.cached += len(run.results)
@@ -119,6 +127,13 @@ func (s *goStream) end(pkg string) {
 	for name, attempts := range run.results {
 		s.addRetry(id{pkg, name}, attempts)
 	}
+}
+
+func (s *goStream) whyPackageFailed(run *packageRun) string {
+	if run.FailedBuild != "" {
+		return s.builds.of(run.FailedBuild)
+	}
+	return cmp.Or(run.Crash(), run.Races(), run.lastLine, run.OutsideTests())
 }
 
 func (s *goStream) endAll() {

@@ -14,7 +14,7 @@ import (
 
 const maxTests = 2_000_000
 
-// packageTest is the name under which flakelab reports a failure outside any test.
+// packageTest is the name under which a failure outside any test is ranked, whatever the form.
 const packageTest = "(package)"
 
 // run is a report that has been read.
@@ -93,9 +93,6 @@ func (c *collector) add(path string, r *report) {
 	if r.cutOff {
 		c.result.CutOff = append(c.result.CutOff, path)
 	}
-	for pkg := range r.failedPackages {
-		c.result.FailedPackages[pkg]++
-	}
 	thisRun := int32(len(c.runs))
 	for pkg := range r.quietPackages {
 		p := c.packageIn(thisRun, pkg)
@@ -104,13 +101,8 @@ func (c *collector) add(path string, r *report) {
 	if len(r.quietPackages) > 0 {
 		c.result.QuietRuns++
 	}
-	hasFailedChild := map[id]bool{}
-	for test, attempts := range r.results {
-		for name := test.name; attempts.failures > 0 && strings.Contains(name, "/"); {
-			name = name[:strings.LastIndexByte(name, '/')]
-			hasFailedChild[id{test.pkg, name}] = true
-		}
-	}
+	hasFailedChild := r.failedParents()
+	r.passPanicsDown(hasFailedChild)
 	for test, attempts := range r.results {
 		if _, known := c.signatureIndex[attempts.signature]; !known {
 			c.signatureIndex[attempts.signature] = int32(len(c.signatures))

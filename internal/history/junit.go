@@ -31,8 +31,8 @@ type junit struct {
 
 // namesakes are the cases of one name in one suite.
 type namesakes struct {
-	tests      int
-	lastPassed bool
+	cases, tests int
+	lastPassed   bool
 }
 
 func (j *junit) open(path []*element) {
@@ -49,7 +49,6 @@ func (j *junit) open(path []*element) {
 
 func (j *junit) close(path []*element) {
 	e := path[len(path)-1]
-	text := func() string { return e.attr("message") + "\n" + string(e.text) }
 	switch e.Name.Local {
 	case "stackTrace":
 		if len(path) > 1 {
@@ -61,15 +60,44 @@ func (j *junit) close(path []*element) {
 			j.passedAfter, j.current.failedJob = true, true
 		} else if !j.failed { // one attempt can write several
 			j.failed, j.isPackage = true, e.attr("type") == FailedThePackage
-			j.current.fail(text())
+			j.current.fail(failureText(e))
 		}
 	case "rerunFailure", "rerunError", "flakyFailure", "flakyError":
 		j.current.failedJob = j.current.failedJob || e.attr("type") == FailedTheJob
-		j.current.fail(text())
+		j.current.fail(failureText(e))
 	case "skipped":
 		j.skipped, j.current.quarantined = true, strings.HasPrefix(e.attr("message"), "quarantined")
 	case "testcase":
 		j.closeCase(path)
+	case "testsuite":
+		if j.isGo {
+			j.keepRepeatsRed()
+		}
+	}
+}
+
+func failureText(e *element) string {
+	// gotestsum always says this, and flakelab does for lack of a message.
+	if strings.EqualFold(e.attr("message"), "failed") {
+		return string(e.text)
+	}
+	return e.attr("message") + "\n" + string(e.text)
+}
+
+// keepRepeatsRed tells -count from retries, which gotestsum writes alike. The tests that
+// never failed show how many repeats there were, and only a case beyond those is a retry.
+func (j *junit) keepRepeatsRed() {
+	repeats := 0
+	for test, seen := range j.inSuite {
+		isTopLevel := !strings.Contains(test.name, "/")
+		if isTopLevel && j.results[test].failures == 0 && (repeats == 0 || seen.cases < repeats) {
+			repeats = seen.cases
+		}
+	}
+	for test, seen := range j.inSuite {
+		if j.results[test].failures > 0 && seen.cases <= repeats {
+			j.add(test, result{endedRed: true})
+		}
 	}
 }
 
@@ -82,7 +110,8 @@ func (j *junit) closeCase(path []*element) {
 	}
 	e := path[len(path)-1]
 	test := id{cmp.Or(e.attr("classname"), strings.Join(suites, "/")), e.attr("name")}
-	if j.isPackage {
+	// gotestsum gives the failure of a package this name, and no class.
+	if j.isPackage || j.failed && test.name == "TestMain" && e.attr("classname") == "" {
 		test.name = packageTest
 	}
 	passed := j.passedAfter || !j.failed && !j.skipped
@@ -91,7 +120,7 @@ func (j *junit) closeCase(path []*element) {
 	}
 	j.current.endedRed = !passed && j.current.failures > 0
 	earlier := j.inSuite[test]
-	now := namesakes{tests: max(1, earlier.tests), lastPassed: passed}
+	now := namesakes{cases: earlier.cases + 1, tests: max(1, earlier.tests), lastPassed: passed}
 	isRetry := earlier.tests > 0
 	switch {
 	case strings.HasPrefix(path[0].attr("name"), "jest"):

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/signature"
@@ -46,9 +47,8 @@ type report struct {
 	results map[id]result
 	time    time.Time // the earliest in it, if it has any
 	job     string    // if the file names it
-	// The Go packages that it has; those that failed to build or outside any test; and
-	// those that ran all their tests but name only the failures.
-	packages, failedPackages, quietPackages map[string]bool
+	// The Go packages that it has, and those that ran all their tests but name only the failures.
+	packages, quietPackages map[string]bool
 
 	cached      int
 	damaged     int // lines that look like events and are not
@@ -57,7 +57,7 @@ type report struct {
 }
 
 func newReport() *report {
-	return &report{results: map[id]result{}, packages: map[string]bool{}, failedPackages: map[string]bool{}, quietPackages: map[string]bool{}}
+	return &report{results: map[id]result{}, packages: map[string]bool{}, quietPackages: map[string]bool{}}
 }
 
 // add takes attempts that clear no earlier failure.
@@ -94,6 +94,39 @@ func (r *report) withLog(log *report) *report {
 	log.results, log.cutOff, log.isPlainText = r.results, log.cutOff || r.cutOff, false
 	log.sawTime(r.time)
 	return log
+}
+
+// failedParents returns the tests that have a failed subtest, at any depth.
+func (r *report) failedParents() map[id]bool {
+	parents := map[id]bool{}
+	for test, attempts := range r.results {
+		for name := test.name; attempts.failures > 0 && strings.Contains(name, "/"); {
+			name = name[:strings.LastIndexByte(name, '/')]
+			parents[id{test.pkg, name}] = true
+		}
+	}
+	return parents
+}
+
+// passPanicsDown gives a panic, which go test files under the top-level test, to the
+// subtest that had it: one with no message of its own, or the only one that failed.
+func (r *report) passPanicsDown(failedParents map[id]bool) {
+	innermost := map[id][]id{}
+	for test, attempts := range r.results {
+		if top, _, isSubtest := strings.Cut(test.name, "/"); isSubtest && attempts.failures > 0 && !failedParents[test] {
+			if parent := (id{test.pkg, top}); signature.IsPanic(r.results[parent].signature) {
+				innermost[parent] = append(innermost[parent], test)
+			}
+		}
+	}
+	for parent, subtests := range innermost {
+		for _, test := range subtests {
+			if attempts := r.results[test]; attempts.signature == "" || len(subtests) == 1 {
+				attempts.signature = r.results[parent].signature
+				r.results[test] = attempts
+			}
+		}
+	}
 }
 
 func (r *report) sawTime(t time.Time) {
