@@ -26,6 +26,8 @@ func newGoLog() *goLog {
 
 var (
 	eventStart = regexp.MustCompile(`"Action": ?"`)
+	// jobSummary is the closing line of flakelab test.
+	jobSummary = regexp.MustCompile(`^(PASS|FAIL): \d+ passed(, \d+ failed)?(, \d+ flaky)?[^;]*; \d+ attempts? retried;`)
 	// Any other action is a build's, a later Go's, or a JSON log line's.
 	testActions = []string{"start", "run", "pause", "cont", "output", gotest.Pass, gotest.Fail, gotest.Skip}
 )
@@ -43,7 +45,21 @@ func (g *goLog) take(line logLine) {
 	case e.Action == "build-output":
 		g.events.builds.take(e.Output)
 	case e.Action == "" && !g.lastWasDamaged:
+		if m := jobSummary.FindSubmatch(line.text); m != nil {
+			g.text.endJob(verdictOnRetries(m))
+		}
 		g.textParser.Parse(string(line.text), func(e gotest.Event) { g.takeText(e, line) })
+	}
+}
+
+// verdictOnRetries returns what a match of jobSummary says of each test that has failed.
+// Where some tests failed and others were flaky, it does not say which made the job red.
+func verdictOnRetries(summary [][]byte) result {
+	isRed, hasFailed, hasFlaky := string(summary[1]) == "FAIL", summary[2] != nil, summary[3] != nil
+	return result{
+		failedJob: isRed && hasFlaky && !hasFailed,
+		// Without a flake, a pass came only in the company of another test's retry.
+		endedRed: isRed && hasFailed && !hasFlaky,
 	}
 }
 

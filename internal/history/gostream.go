@@ -81,6 +81,8 @@ type goStream struct {
 	open       map[string]*packageRun
 	builds     *buildErrors
 	hasResults bool
+	// failedInJob has the tests that have failed since flakelab test last closed a job.
+	failedInJob []id
 }
 
 func newGoStream(builds *buildErrors) goStream {
@@ -126,7 +128,17 @@ func (s *goStream) end(pkg string) {
 	}
 	for name, attempts := range run.results {
 		s.addRetry(id{pkg, name}, attempts)
+		if attempts.failures > 0 {
+			s.failedInJob = append(s.failedInJob, id{pkg, name})
+		}
 	}
+}
+
+func (s *goStream) endJob(verdict result) {
+	for _, test := range s.failedInJob {
+		s.add(test, verdict)
+	}
+	s.failedInJob = nil
 }
 
 func (s *goStream) whyPackageFailed(run *packageRun) string {

@@ -133,3 +133,20 @@ func TestWhatATestPrintsIsNoResult(t *testing.T) {
 		},
 	})
 }
+
+func TestFlakelabsClosingLineSaysIfARetryFailedTheJob(t *testing.T) {
+	const retried = "--- FAIL: TestA (0.00s) in m\nFAIL\tm\t0.1s\n--- PASS: TestA (0.00s) in m\nok  \tm\t0.1s\t(run again)\n"
+	const rest = "; 1 attempt retried; 1.3 s\n"
+	for closing, want := range map[string]string{
+		"":                               "~ 0",
+		"PASS: 3 passed, 1 flaky" + rest: "~ 0",
+		"FAIL: 3 passed, 1 flaky" + rest: "~ 1",
+		"FAIL: 3 passed, 2 failed, 1 skipped" + rest:                        "X 1",
+		"FAIL: 3 passed, 1 failed, 1 flaky" + rest:                          "~ 0",
+		"PASS: 3 passed, 1 flaky" + rest + "FAIL: 0 passed, 1 flaky" + rest: "~ 0",
+	} {
+		r, err := readPaths(t, saved(t, "1.log", []byte(retried+closing)))
+		testkit.Must(t, err)
+		testkit.Equal(t, fmt.Sprint(closing, r.Tests[0].Timeline, " ", r.Tests[0].Red), closing+want)
+	}
+}
