@@ -26,12 +26,16 @@ func rank(t *Test) (red, retried int) {
 }
 
 func (c *collector) analyse() {
+	c.countRuns()
 	place := c.chronology()
 	c.assignJobs()
 	r, green, clean := c.result, 1.0, 1.0
-	r.Runs = len(c.runs)
 	for test, seen := range c.tests {
 		delete(c.tests, test)
+		seen = slices.DeleteFunc(seen, func(o observation) bool { return c.runs[o.run].isReplaced })
+		if len(seen) == 0 {
+			continue
+		}
 		seen = c.withSilentPasses(test, seen)
 		slices.SortFunc(seen, func(a, b observation) int { return place[a.run] - place[b.run] })
 		r.Tests = append(r.Tests, c.summarise(test, seen))
@@ -49,6 +53,18 @@ func (c *collector) analyse() {
 	r.RedFromFlakes, r.FlakeInBuild = 1-green, 1-clean
 }
 
+func (c *collector) countRuns() {
+	for _, r := range c.runs {
+		c.result.Cached += r.cached
+		if !r.isReplaced {
+			c.result.Runs++
+		}
+		if r.isQuiet {
+			c.result.QuietRuns++
+		}
+	}
+}
+
 // withSilentPasses adds the runs that would have named a test only if it had failed.
 func (c *collector) withSilentPasses(test id, seen []observation) []observation {
 	if sum(seen).Failures == 0 {
@@ -61,7 +77,8 @@ func (c *collector) withSilentPasses(test id, seen []observation) []observation 
 	}
 	written := len(seen)
 	for _, run := range runs {
-		if _, found := slices.BinarySearchFunc(seen[:written], run, func(o observation, run int32) int { return int(o.run - run) }); !found {
+		_, found := slices.BinarySearchFunc(seen[:written], run, func(o observation, run int32) int { return int(o.run - run) })
+		if !found && !c.runs[run].isReplaced {
 			seen = append(seen, observation{run: run, passes: 1, isSilent: true})
 		}
 	}

@@ -25,7 +25,9 @@ type candidate struct {
 var standardInput = candidate{path: "standard input", isNamed: true, isStandardInput: true}
 
 var (
+	// reportEndings is in the order of preference.
 	reportEndings  = []string{".xml", ".trx", ".json", ".jsonl", ".ndjson"}
+	logEndings     = []string{".log", ".txt"}
 	archiveEndings = []string{".zip", ".gz", ".tgz", ".tar"}
 	// Source code and documents can quote go test without being a run of it.
 	quotingEndings = []string{".go", ".md", ".txtar", ".patch", ".diff"}
@@ -43,6 +45,15 @@ func (f candidate) unpacked() candidate {
 }
 
 func (f candidate) endsLikeAReport() bool { return f.unpacked().endsIn(reportEndings) }
+
+// formatRank is lowest for the format that knows most. Only JUnit can say that a
+// pass on retry failed the job, and only plain text can leave out the passes.
+func (f candidate) formatRank() int {
+	if rank := slices.Index(reportEndings, strings.ToLower(filepath.Ext(f.unpacked().path))); rank >= 0 {
+		return rank
+	}
+	return len(reportEndings)
+}
 
 // mustBeAReport is false in an archive, which holds whatever a job has saved.
 func (f candidate) mustBeAReport() bool { return f.isNamed || f.endsLikeAReport() && !f.inArchive }
@@ -91,7 +102,7 @@ func isFile(path string) bool {
 
 var gitHubLog = regexp.MustCompile(`^-?\d+_(.+)\.txt$`)
 
-// inReadingOrder puts reports before logs, since only the first format of a run is read.
+// inReadingOrder puts the best format of a run first, so that the others take up no memory.
 // GitHub saves a job's log whole, as 0_test.txt, and again by step, as test/3_Run.txt.
 // The steps are left out.
 func inReadingOrder[T any](files []T, candidateOf func(T) candidate) []T {
@@ -102,16 +113,14 @@ func inReadingOrder[T any](files []T, candidateOf func(T) candidate) []T {
 			wholeJobs[filepath.Join(filepath.Dir(path), m[1])] = true
 		}
 	}
-	var reports, others []T
+	byRank := make([][]T, len(reportEndings)+1)
 	for _, file := range files {
-		switch f := candidateOf(file); {
-		case f.endsLikeAReport():
-			reports = append(reports, file)
-		case !wholeJobs[filepath.Dir(f.path)] || !gitHubLog.MatchString(filepath.Base(f.path)):
-			others = append(others, file)
+		f := candidateOf(file)
+		if isStep := wholeJobs[filepath.Dir(f.path)] && gitHubLog.MatchString(filepath.Base(f.path)); !isStep {
+			byRank[f.formatRank()] = append(byRank[f.formatRank()], file)
 		}
 	}
-	return append(reports, others...)
+	return slices.Concat(byRank...)
 }
 
 func (c *collector) unreadable(path string, err error) {
@@ -185,11 +194,10 @@ func (c *collector) readReports(f candidate, content io.Reader) error {
 	}
 	// out.1 and out.2 are two runs.
 	isNumbered := number.MatchString(filepath.Ext(f.unpacked().path))
-	if c.stems[stem(f.path)] && (f.isNamed || f.endsLikeAReport() || isPlainText) && !isNumbered {
-		c.result.Notes = append(c.result.Notes, f.path+" is left out, as another format of a run that has been read.")
+	isAFormat := f.isNamed || f.endsLikeAReport() || f.unpacked().endsIn(logEndings) || isPlainText
+	if isAFormat && !isNumbered && !c.offerFormat(f, len(reports)) {
 		return nil
 	}
-	c.stems[stem(f.path)] = true
 	reports[0].cutOff = reports[0].cutOff || source.wasCut
 	for _, r := range reports {
 		c.add(f.path, r)
@@ -198,6 +206,30 @@ func (c *collector) readReports(f candidate, content io.Reader) error {
 		return errTooManyTests
 	}
 	return nil
+}
+
+// chosenFormat is the file that stands for a stem, and its place among the runs.
+type chosenFormat struct {
+	candidate
+	firstRun, runs int
+}
+
+// offerFormat chooses a file whose runs are about to be added, unless as good a format of it
+// has been read. A tar has an order of its own, so a better one can also come later.
+func (c *collector) offerFormat(f candidate, runs int) (isChosen bool) {
+	const leftOut = " is left out, as another format of a run that has been read."
+	if earlier, exists := c.formats[stem(f.path)]; exists {
+		if earlier.formatRank() <= f.formatRank() {
+			c.result.Notes = append(c.result.Notes, f.path+leftOut)
+			return false
+		}
+		c.result.Notes = append(c.result.Notes, earlier.path+leftOut)
+		for i := range earlier.runs {
+			c.runs[earlier.firstRun+i] = run{empty: true, isReplaced: true}
+		}
+	}
+	c.formats[stem(f.path)] = chosenFormat{f, len(c.runs), runs}
+	return true
 }
 
 // untilCut reads what is whole of a compressed file that ends early.

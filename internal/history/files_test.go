@@ -229,3 +229,33 @@ func TestAnInterruptEndsTheWaitForStandardInput(t *testing.T) {
 	_, err := Read(ctx, []string{"-"}, func(int, int) {})
 	testkit.Equal(t, errors.Is(err, context.Canceled), true)
 }
+
+func TestTheFormatThatKnowsMostIsRead(t *testing.T) {
+	const formats = `
+-- 12.json --
+{"Action":"fail","Package":"m","Test":"TestA"}
+{"Action":"fail","Package":"m","Test":"TestOnlyHere"}
+{"Action":"fail","Package":"m"}
+{"Action":"pass","Package":"m","Test":"TestA"}
+{"Action":"pass","Package":"m"}
+-- 12.log --
+FAIL	m [build failed]
+ok  	m	0.1s
+-- 12.txt --
+{"Action":"pass","Package":"m","Test":"TestA"}
+-- 12.xml --
+<testsuite><testcase classname="m" name="TestA"><flakyFailure type="flaky, and failed the job"/></testcase></testsuite>
+`
+	files := txtar.Parse([]byte(formats)).Files
+	for _, path := range []string{
+		testkit.Tree(t, formats),
+		saved(t, "a.zip", zipped(t, files...)),
+		saved(t, "a.tar", tarred(t, files...)),
+		saved(t, "a.tar", tarred(t, files[1], files[0], files[3], files[2])),
+	} {
+		r, err := readPaths(t, path)
+		testkit.Must(t, err)
+		testkit.Equal(t, figures(r), "m TestA: ~, 1 red, 1 of 2 failed: (no message)\n")
+		testkit.Equal(t, []int{r.Runs, len(r.Tests), r.QuietRuns, len(r.Notes)}, []int{1, 1, 0, 3})
+	}
+}

@@ -22,8 +22,11 @@ type run struct {
 	path string
 	time time.Time
 	// namedJob is what the file calls the job, and job what we make of that and the path.
-	namedJob, job string
-	empty         bool
+	namedJob, job  string
+	cached         int
+	empty, isQuiet bool
+	// isReplaced is set once a better format of it has been read.
+	isReplaced bool
 }
 
 // observation is one test in one run. It is small, since there may be millions.
@@ -53,15 +56,15 @@ type collector struct {
 	signatures     []string
 	signatureIndex map[string]int32
 	packages       map[string]*packageRuns
-	// stems has the paths that have been read, without their endings.
-	stems map[string]bool
+	// formats has the files that have been read, by their paths without the ending.
+	formats map[string]chosenFormat
 }
 
 func newCollector() *collector {
 	return &collector{
 		result: &Result{Format: 1, Tests: []*Test{}, FailedPackages: map[string]int{}},
 		tests:  map[id][]observation{}, signatures: []string{""}, signatureIndex: map[string]int32{"": 0},
-		packages: map[string]*packageRuns{}, stems: map[string]bool{},
+		packages: map[string]*packageRuns{}, formats: map[string]chosenFormat{},
 	}
 }
 
@@ -86,7 +89,6 @@ func Read(ctx context.Context, paths []string, progress func(done, total int)) (
 }
 
 func (c *collector) add(path string, r *report) {
-	c.result.Cached += r.cached
 	if r.damaged > 0 {
 		c.result.Notes = append(c.result.Notes, fmt.Sprintf("%s: events that are not valid JSON are left out (%d).", path, r.damaged))
 	}
@@ -97,9 +99,6 @@ func (c *collector) add(path string, r *report) {
 	for pkg := range r.quietPackages {
 		p := c.packageIn(thisRun, pkg)
 		p.quietRuns = append(p.quietRuns, thisRun)
-	}
-	if len(r.quietPackages) > 0 {
-		c.result.QuietRuns++
 	}
 	hasFailedChild := r.failedParents()
 	r.passPanicsDown(hasFailedChild)
@@ -115,7 +114,10 @@ func (c *collector) add(path string, r *report) {
 			inherited: hasFailedChild[test] && !attempts.ownFault,
 		})
 	}
-	c.runs = append(c.runs, run{path: path, time: r.time, namedJob: r.job, empty: len(r.results)+len(r.quietPackages) == 0})
+	c.runs = append(c.runs, run{
+		path: path, time: r.time, namedJob: r.job, cached: r.cached,
+		empty: len(r.results)+len(r.quietPackages) == 0, isQuiet: len(r.quietPackages) > 0,
+	})
 }
 
 // packageIn notes that a run had a package.

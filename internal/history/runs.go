@@ -55,7 +55,7 @@ func (c *collector) assignJobs() {
 // chronology returns each run's place in time.
 func (c *collector) chronology() (place []int) {
 	timed := !slices.ContainsFunc(c.runs, func(r run) bool { return r.time.IsZero() && !r.empty })
-	if !timed && len(c.runs) > 1 {
+	if !timed && c.result.Runs > 1 {
 		c.result.Notes = append(c.result.Notes, "Not every report holds a time, so the runs are in the order of their names.")
 	}
 	order, names := make([]int, len(c.runs)), make([]string, len(c.runs))
