@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,7 +33,8 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-// exits is exec with an exact exit status: "exits 2 flakelab run nothing".
+// exits is exec with an exact exit status: "exits 2 flakelab run nothing". "0|3" allows
+// a hunt to be unfinished, which a busy machine can bring about.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	code := 0
 	var exit *exec.ExitError
@@ -41,7 +43,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	} else {
 		ts.Check(err)
 	}
-	if fmt.Sprint(code) != args[0] {
+	if !slices.Contains(strings.Split(args[0], "|"), fmt.Sprint(code)) {
 		ts.Fatalf("exit status %d, want %s", code, args[0])
 	}
 }

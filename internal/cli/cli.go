@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,15 @@ const (
 	exitUnfinished   = 3
 	exitInterrupted  = 130
 )
+
+// Under replay --bisect, these are what git bisect run takes for "skip" and for "stop".
+const (
+	exitCannotTell = 125
+	exitStopBisect = 255
+)
+
+// errCannotTell ends a step of git bisect at a commit that is neither good nor bad.
+var errCannotTell = errors.New("this commit cannot be judged")
 
 // errTestsAtFault ends a command whose output has already said what is wrong.
 var errTestsAtFault = errors.New("the tests are at fault")
@@ -55,11 +65,17 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitTestsAtFault
 	case errors.Is(err, errUnfinished):
 		return exitUnfinished
-	case err != nil:
-		fmt.Fprintln(stderr, "flakelab:", render.Inert(err.Error()))
-		return exitError
-	default:
+	case err == nil:
 		return exitOK
+	}
+	fmt.Fprintln(stderr, "flakelab:", render.Inert(err.Error()))
+	switch {
+	case errors.Is(err, errCannotTell):
+		return exitCannotTell
+	case slices.Contains(args, "--bisect"): // git would take wrong usage for a bad commit
+		return exitStopBisect
+	default:
+		return exitError
 	}
 }
 

@@ -1,10 +1,9 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,52 +11,35 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flakelab/flakelab/internal/history"
 	"github.com/flakelab/flakelab/internal/hunt"
-	"github.com/flakelab/flakelab/internal/hunt/recipe"
 	"github.com/flakelab/flakelab/internal/hunt/search"
-	"github.com/flakelab/flakelab/internal/hunt/trial"
-	"github.com/flakelab/flakelab/internal/hunt/verify"
+	"github.com/flakelab/flakelab/internal/report/render"
 	"github.com/flakelab/flakelab/internal/report/store"
 	"github.com/flakelab/flakelab/internal/report/view"
 )
 
-// huntFlags are the flags that hunt and verify share.
-type huntFlags struct {
-	options hunt.Options
-	run     string
-}
+const (
+	huntBudget = time.Minute
+	// changeBudget leaves time to run findings at the merge base, within a minute in all.
+	changeBudget = 30 * time.Second
+	// leastShardBudget is what a shard gets of the default, however many there are.
+	leastShardBudget = 5 * time.Second
+	// allPackages is go's pattern for those of the main modules.
+	allPackages = "work"
+)
 
-func (h *huntFlags) register(cmd *cobra.Command, budget time.Duration) {
-	f := cmd.Flags()
-	f.SortFlags = false
-	f.StringVar(&h.run, "run", "", "only the tests that match this `regexp`")
-	f.DurationVar(&h.options.Search.Budget, "budget", budget, "time to search, from 1s to 24h")
-	f.DurationVar(&h.options.Search.MaxStall, "max-stall", hunt.DefaultMaxStall, "longest stall to inject, up to 10s")
-	f.DurationVar(&h.options.Search.RemoteFrom, "margin", hunt.DefaultMargin, "least stall that counts as remote")
-	f.Uint64Var(&h.options.Search.Seed, "seed", 0, "seed of every random choice (default: a new one)")
-	f.StringVar(&h.options.Out, "out", ".flakelab", "`folder` for recipes")
-	jsonFlag(cmd)
-}
-
-func (h *huntFlags) parse(cmd *cobra.Command, args []string) (o hunt.Options, err error) {
-	o = h.options
-	o.Warn = warnTo(cmd)
-	o.Tests.Packages, o.Tests.Flags, err = packagesAndFlags(cmd, args)
-	if h.run != "" {
-		o.Tests.Flags = o.Tests.Flags.With("run", h.run)
-	}
-	if !cmd.Flags().Changed("seed") {
-		o.Search.Seed = rand.Uint64N(1_000_000)
-	}
-	return o, errors.Join(err, checkWritable(o.Out),
-		inRange(cmd, "budget", o.Search.Budget, time.Second, 24*time.Hour),
-		inRange(cmd, "max-stall", o.Search.MaxStall, 100*time.Microsecond, trial.LongestStall),
-		inRange(cmd, "margin", o.Search.RemoteFrom, 100*time.Microsecond, time.Hour))
+// huntJob is the command line of flakelab hunt.
+type huntJob struct {
+	searchFlags
+	from                            []string
+	changed, match, shard, baseline string
+	page, sarif                     string
+	fresh                           bool
 }
 
 func huntCommand() *cobra.Command {
-	var flags huntFlags
-	var match, shard, page string
+	var j huntJob
 	cmd := &cobra.Command{
 		Use:   "hunt [packages] [flags] [-- go test flags]",
 		Short: "Make a flaky Go test fail on demand, and name the cause",
@@ -65,59 +47,186 @@ func huntCommand() *cobra.Command {
 more. It shrinks each failure to its smallest condition, and saves that as a
 recipe for replay and verify. The tests run in private copies of the checkout.
 
-Exit status: 0 if it searched every test and found nothing, or only remote
-failures; 1 if it found a failure; 3 if it found none and did not finish.`,
+With --from it hunts the failures in a CI log, and with --changed the tests of a
+pull request, for 30s by default. Given only packages it is an audit, which goes
+on where the last one ended. Shards divide the default budget among them.
+
+Exit status: 0 if it searched every test and found nothing, or only remote, old
+or accepted failures; 1 if it found another; 3 if it did not finish.`,
 		Example: `  flakelab hunt ./inbox --run TestDeliver
-  flakelab hunt ./inbox --run Deliver --match 'got 0' --budget 2m -- -short`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			o, err := flags.parse(cmd, args)
-			if err != nil {
-				return err
-			}
-			if o.Search.Shard, o.Search.Shards, err = parseShard(shard); err != nil {
-				return err
-			}
-			if match != "" {
-				if o.Search.Match, err = regexp.Compile(match); err != nil {
-					return fmt.Errorf("--match: %w", err)
-				}
-			}
-			if err := new(outputs).check(store.Page, page); err != nil {
-				return err
-			}
-			var finish func()
-			o.Search.Progress, finish = newProgress(cmd.ErrOrStderr(), "seconds")
-			result, err := hunt.Hunt(cmd.Context(), o)
-			finish()
-			if result == nil && cmd.Context().Err() != nil {
-				// The page of an earlier hunt must not pass for this one's.
-				return errors.Join(err, writePage(cmd, page, &search.Result{Interrupted: true}, nil))
-			}
-			if result == nil || err != nil && result.Count(search.NotRun) == len(result.Tests) && cmd.Context().Err() == nil {
-				return err
-			}
-			_, goFlags := atDash(cmd, args)
-			err = errors.Join(err, writePage(cmd, page, result, goFlags))
-			err = conclude(errors.Join(err, show(cmd, view.Hunt(result, goFlags), result)), result.HasUrgentFinding())
-			if err == nil && result.Count(search.Partial, search.NotRun) > 0 {
-				return errUnfinished
-			}
-			return err
-		},
+  flakelab hunt ./inbox --run Deliver --match 'got 0' --budget 2m -- -short
+  flakelab hunt --from inbox/ci.log
+  flakelab hunt --changed HEAD
+  flakelab hunt ./... --shard 1/2 --sarif flakes.sarif`,
+		RunE: j.execute,
 	}
-	flags.register(cmd, time.Minute)
-	cmd.Flags().StringVar(&match, "match", "", "only failures whose text matches this `regexp`")
-	cmd.Flags().StringVar(&shard, "shard", "1/1", "search part `I/N`; I from 0 or 1")
-	cmd.Flags().StringVar(&page, "html", "", "also write a page, with timelines, to this `file`")
+	j.register(cmd, huntBudget)
+	f := cmd.Flags()
+	f.StringVar(&j.match, "match", "", "only failures whose text matches this `regexp`")
+	f.StringArrayVar(&j.from, "from", nil, "only the failures in this `log`, folder or archive;\n- is standard input")
+	f.StringVar(&j.changed, "changed", "", "only what has changed since the merge base with\nthis git `revision`")
+	f.StringVar(&j.baseline, "baseline", "", "accept the failures whose recipes are in this\n`folder`")
+	f.BoolVar(&j.fresh, "fresh", false, "do not go on from an earlier audit")
+	f.StringVar(&j.shard, "shard", "1/1", "search part `I/N`; I from 0 or 1")
+	f.StringVar(&j.page, "html", "", "also write a page, with timelines, to this `file`")
+	f.StringVar(&j.sarif, "sarif", "", "also write SARIF, for code scanning, to this `file`")
 	return cmd
 }
 
+// hunted is the result of any kind of hunt.
+type hunted struct {
+	*search.Result
+	// opening goes before its report, and data is what --json prints.
+	opening []render.Part
+	data    any
+
+	isAtFault, isUnfinished bool
+}
+
+func huntedOf(r *search.Result, data any, opening []render.Part) hunted {
+	return hunted{r, opening, data, r.HasUrgentFinding(), r.Count(search.Partial, search.NotRun) > 0}
+}
+
+func (j *huntJob) execute(cmd *cobra.Command, args []string) error {
+	o, err := j.accept(cmd, args)
+	if err != nil {
+		return err
+	}
+	var finish func()
+	o.Search.Progress, finish = newProgress(cmd.ErrOrStderr(), "seconds")
+	h, err := j.hunt(cmd.Context(), o, cmd.Flags().Changed("changed"))
+	finish()
+	isInterrupted := cmd.Context().Err() != nil
+	switch {
+	case h.Result == nil && isInterrupted:
+		// The page of an earlier hunt must not pass for this one's.
+		return errors.Join(err, writePage(cmd, j.page, view.HuntPage(&search.Result{Interrupted: true}, nil)))
+	case h.Result == nil, err != nil && h.Count(search.NotRun) == len(h.Tests) && len(h.Findings) == 0 && !isInterrupted:
+		return err
+	}
+	_, goFlags := atDash(cmd, args)
+	report := view.OpenedBy(h.opening, view.Hunt(h.Result, goFlags))
+	report.Title = "flakelab hunt"
+	err = errors.Join(err,
+		writePage(cmd, j.page, view.OpenedBy(h.opening, view.HuntPage(h.Result, goFlags))), writeSARIF(j.sarif, h.Result, goFlags),
+		show(cmd, report, h.data), tellGitHub(cmd, view.HuntAnnotations(h.Result, goFlags), view.StepSummary(report)))
+	if err = conclude(err, h.isAtFault); err == nil && h.isUnfinished {
+		return errUnfinished
+	}
+	return err
+}
+
+// accept checks the command line, and changes no file.
+func (j *huntJob) accept(cmd *cobra.Command, args []string) (o hunt.Options, err error) {
+	if o, err = j.parse(cmd, args); err != nil {
+		return o, err
+	}
+	var files outputs
+	err = errors.Join(
+		refuseTogether(cmd, "from", "changed", "run", "match", "shard"), refuseTogether(cmd, "changed", "match", "shard"),
+		files.check(store.Page, j.page), files.check(store.SARIF, j.sarif))
+	if err != nil {
+		return o, err
+	}
+	if o.Shard, err = parseShard(j.shard); err != nil {
+		return o, err
+	}
+	if j.match != "" {
+		pattern, err := regexp.Compile(j.match)
+		if err != nil {
+			return o, fmt.Errorf("--match: %w", err)
+		}
+		o.Search.Match = search.MatchText(pattern)
+	}
+	if o.Baseline, err = readBaseline(j.baseline, o.Out); err != nil {
+		return o, err
+	}
+	j.applyDefaults(cmd, args, &o)
+	return o, nil
+}
+
+// applyDefaults sets what depends on the kind of hunt.
+func (j *huntJob) applyDefaults(cmd *cobra.Command, args []string, o *hunt.Options) {
+	isOfChange := cmd.Flags().Changed("changed")
+	if packages, _ := atDash(cmd, args); len(packages) == 0 && (isOfChange || j.from != nil) {
+		o.Tests.Packages = []string{allPackages}
+	}
+	isAudit := o.Tests.Flags.Value("run") == "" && j.match == ""
+	o.Journal = hunt.Journal{Writes: isAudit || o.Shard.Of > 1, Remembers: isAudit, Resumes: !j.fresh, Version: currentVersion()}
+	switch {
+	case cmd.Flags().Changed("budget"):
+	case isOfChange:
+		o.Search.Budget = changeBudget
+	case isAudit:
+		o.Search.Budget = max(huntBudget/time.Duration(o.Shard.Of), leastShardBudget)
+	}
+}
+
+func refuseTogether(cmd *cobra.Command, flag string, others ...string) error {
+	for _, other := range others {
+		if cmd.Flags().Changed(flag) && cmd.Flags().Changed(other) {
+			return fmt.Errorf("--%s cannot be used with --%s", other, flag)
+		}
+	}
+	return nil
+}
+
+func readBaseline(folder, out string) (hunt.Baseline, error) {
+	if folder == "" {
+		return nil, nil
+	}
+	if isSameFile(folder, out) {
+		return nil, errors.New("--baseline must be another folder than --out, or the next hunt would accept whatever this one finds")
+	}
+	baseline, err := hunt.ReadBaseline(folder)
+	if err != nil {
+		return nil, fmt.Errorf("--baseline: %w", err)
+	}
+	return baseline, nil
+}
+
+func (j *huntJob) hunt(ctx context.Context, o hunt.Options, isOfChange bool) (hunted, error) {
+	switch {
+	case j.from != nil:
+		return j.huntLog(ctx, o)
+	case isOfChange:
+		review, err := hunt.Changed(ctx, o, j.changed)
+		if review == nil {
+			return hunted{}, fmt.Errorf("--changed: %w", err)
+		}
+		h := huntedOf(review.Result, review, view.Reviewed(review))
+		h.isUnfinished = review.IsUnfinished()
+		return h, err
+	default:
+		result, err := hunt.Hunt(ctx, o)
+		if result == nil {
+			return hunted{}, err
+		}
+		return huntedOf(result, result, nil), err
+	}
+}
+
+func (j *huntJob) huntLog(ctx context.Context, o hunt.Options) (hunted, error) {
+	failures, notes, err := history.Failures(ctx, j.from)
+	if err != nil {
+		return hunted{}, err
+	}
+	r, err := hunt.From(ctx, o, failures)
+	if r == nil {
+		return hunted{}, err
+	}
+	r.AddNotes(notes...)
+	h := huntedOf(r.Result, r, view.Logged(r))
+	h.isAtFault = h.isAtFault || r.HasBrokenTest()
+	return h, err
+}
+
 // writePage saves the page of a hunt, if a path is named.
-func writePage(cmd *cobra.Command, path string, result *search.Result, goFlags []string) error {
+func writePage(cmd *cobra.Command, path string, page render.Document) error {
 	if path == "" {
 		return nil
 	}
-	err := store.WritePage(path, view.HuntPage(result, goFlags))
+	err := store.WritePage(path, page)
 	if err != nil && cmd.Context().Err() != nil {
 		// An interrupted command reports no other error.
 		warnTo(cmd)("flakelab: " + err.Error())
@@ -125,76 +234,26 @@ func writePage(cmd *cobra.Command, path string, result *search.Result, goFlags [
 	return err
 }
 
-func parseShard(text string) (shard, shards int, err error) {
+// writeSARIF writes nothing after an interruption, since code scanning closes the alerts
+// that a file leaves out.
+func writeSARIF(path string, result *search.Result, goFlags []string) error {
+	if path == "" || result.Interrupted {
+		return nil
+	}
+	text, err := view.SARIF(result, goFlags, currentVersion())
+	if err != nil {
+		return err
+	}
+	return store.SARIF.Write(path, text)
+}
+
+func parseShard(text string) (hunt.Shard, error) {
 	const most = 1000
 	i, n, _ := strings.Cut(text, "/")
 	shard, badShard := strconv.Atoi(i)
 	shards, badShards := strconv.Atoi(n)
 	if badShard != nil || badShards != nil || shards < 1 || shards > most || shard < 0 || shard > shards {
-		return 0, 0, fmt.Errorf("--shard must be I/N with N from 1 to %d and I from 0 to N, not %q", most, text)
+		return hunt.Shard{}, fmt.Errorf("--shard must be I/N with N from 1 to %d and I from 0 to N, not %q", most, text)
 	}
-	return shard, shards, nil
-}
-
-func verifyCommand() *cobra.Command {
-	var flags huntFlags
-	var below, against string
-	cmd := &cobra.Command{
-		Use:   "verify (RECIPE | packages) [flags] [-- go test flags]",
-		Short: "Prove that a flake is fixed, or burn in a new test",
-		Long: `Verify asks whether a recipe's failure is gone. It fixes the number of runs
-beforehand, runs the recipe that often, and then hunts the test again, since a
-fix can move a bug or only widen a sleep. Given packages instead, it does the
-same for undisturbed runs of the selected tests.
-
-Exit status: 0 if proven; 1 if failing or inconclusive.`,
-		Example: `  flakelab verify .flakelab/TestDeliver-*.json --against HEAD
-  flakelab verify ./inbox --run TestEmpty --below 5% --budget 2s`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			options, err := flags.parse(cmd, args)
-			if err != nil {
-				return err
-			}
-			o := hunt.VerifyOptions{Options: options, Against: against}
-			o.Search.Overtime = max(5*o.Search.Budget, 5*time.Minute)
-			if o.Below, err = parseRate(below); err != nil {
-				return err
-			}
-			if info, err := os.Stat(o.Tests.Packages[0]); err == nil && !info.IsDir() || strings.HasSuffix(o.Tests.Packages[0], ".json") {
-				if len(o.Tests.Packages) > 1 || flags.run != "" {
-					return errors.New("verify takes one recipe, which names its test")
-				}
-				saved, err := recipe.Read(o.Tests.Packages[0])
-				if err != nil {
-					return err
-				}
-				o.Recipe = &saved
-			}
-			var finish func()
-			o.Search.Progress, finish = newProgress(cmd.ErrOrStderr(), "steps")
-			result, err := hunt.Verify(cmd.Context(), o)
-			if finish(); result == nil {
-				return err
-			}
-			_, goFlags := atDash(cmd, args)
-			return conclude(errors.Join(err, show(cmd, view.Verify(result, against, goFlags), result)), result.Verdict != verify.Proven)
-		},
-	}
-	cmd.Flags().StringVar(&below, "below", "1%", "`rate` to rule out, from 0.001% to 50%")
-	cmd.Flags().StringVar(&against, "against", "", "also run the code at this git `revision`")
-	flags.register(cmd, 10*time.Second)
-	return cmd
-}
-
-// parseRate reads "1%" or "0.01".
-func parseRate(text string) (float64, error) {
-	number, isPercent := strings.CutSuffix(text, "%")
-	rate, err := strconv.ParseFloat(number, 64)
-	if isPercent {
-		rate /= 100
-	}
-	if err == nil && rate >= 0.00001 && rate <= 0.5 {
-		return rate, nil
-	}
-	return 0, fmt.Errorf("--below must be from 0.001%% to 50%%, not %q", text)
+	return hunt.Shard{Index: shard, Of: shards}, nil
 }

@@ -13,16 +13,17 @@ import (
 	"github.com/flakelab/flakelab/internal/hunt/delve"
 	"github.com/flakelab/flakelab/internal/hunt/patch"
 	"github.com/flakelab/flakelab/internal/hunt/recipe"
+	"github.com/flakelab/flakelab/internal/hunt/runner"
 	"github.com/flakelab/flakelab/internal/report/render"
 	"github.com/flakelab/flakelab/internal/report/view"
 )
 
 // replayFlags are the flags of replay, and the options that they lead to.
 type replayFlags struct {
-	runs         int
-	debug, patch bool
-	listen       string
-	options      hunt.Options
+	runs                 int
+	debug, patch, bisect bool
+	listen               string
+	options              hunt.Options
 }
 
 func replayCommand() *cobra.Command {
@@ -38,7 +39,8 @@ go test command for a bug report.
 Exit status: 0 if every run passed; 1 if one failed, or if a recipe no longer
 applies because its test is skipped or its delay point is not reached; 2 if a
 recipe cannot be read or built. With --patch: 0 if it printed a patch; 1 if no
-patch showed the failure.`,
+patch showed the failure. With --bisect: 1 only for the recipe's own failure;
+0 also if its test is not there; 125 if it does not build; 255 for wrong usage.`,
 		Example: `  flakelab replay .flakelab/TestDeliver-*.json --runs 3
   flakelab replay .flakelab
   flakelab replay --patch .flakelab/TestDeliver-*.json`,
@@ -48,6 +50,7 @@ patch showed the failure.`,
 	f.SortFlags = false
 	f.IntVar(&flags.runs, "runs", 10, "runs of each recipe, 1 to 1000000")
 	f.BoolVar(&flags.patch, "patch", false, "print a diff and a go test command that show the failure")
+	f.BoolVar(&flags.bisect, "bisect", false, "exit as git bisect run expects")
 	f.BoolVar(&flags.debug, "debug", false, "start Delve on the failing condition")
 	f.StringVar(&flags.listen, "listen", "", "as --debug, for an editor: listen on this loopback `port`")
 	jsonFlag(cmd)
@@ -71,6 +74,8 @@ func (r *replayFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	case r.debug:
 		return r.startDebugger(cmd, saved)
+	case r.bisect:
+		return r.judgeCommit(cmd, saved)
 	case r.patch:
 		return r.printPatch(cmd, saved)
 	default:
@@ -84,6 +89,8 @@ func (r *replayFlags) checkMode(paths []string) error {
 		return errors.New("give a recipe, or a folder of them; see flakelab replay --help")
 	case r.debug && r.patch:
 		return errors.New("--patch cannot be used with --debug or --listen")
+	case r.bisect && (r.debug || r.patch || isSuite(paths)):
+		return errors.New("--bisect takes one recipe, and cannot be used with --debug, --listen or --patch")
 	case (r.debug || r.patch) && isSuite(paths):
 		return errors.New("--debug, --listen and --patch take one recipe, not a folder or several")
 	default:
@@ -111,6 +118,27 @@ func (r *replayFlags) replayOne(cmd *cobra.Command, saved recipe.Recipe) error {
 		return err
 	}
 	return conclude(errors.Join(err, show(cmd, view.Replay(result), result)), result.HasFailed() || result.Doubts != nil)
+}
+
+// judgeCommit asks only whether the recipe's own failure comes. Before a flake was brought
+// in, its test or its line is often not there at all.
+func (r *replayFlags) judgeCommit(cmd *cobra.Command, saved recipe.Recipe) error {
+	o, finish := r.withProgress(cmd)
+	result, err := hunt.Replay(cmd.Context(), saved, r.runs, o)
+	finish()
+	if runner.IsAbsent(err) {
+		o.Warn("This commit has no " + saved.Test + ", so it counts as good.")
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("%w: %w", errCannotTell, err)
+	}
+	if err := show(cmd, view.Replay(result), result); err != nil {
+		return err
+	}
+	if result.OtherFailures == result.Runs {
+		return fmt.Errorf("%w: every run failed in another way than the recipe's", errCannotTell)
+	}
+	return conclude(nil, result.Failures > 0)
 }
 
 func (r *replayFlags) replaySuite(cmd *cobra.Command, paths []string) error {

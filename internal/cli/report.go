@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,20 +15,32 @@ import (
 )
 
 func reportCommand() *cobra.Command {
-	var out string
+	var out, sarif string
 	cmd := &cobra.Command{
 		Use:   "report DIR...",
-		Short: "Rebuild a run's report from its record, or set runs side by side",
+		Short: "Rebuild a run's report, set runs side by side, or merge shards",
 		Long: `Report rebuilds every table, plot and page in DIR from its blocks.jsonl.
 
 With several folders it shows their machines side by side, named by the --label
 of each run or else by its folder, and never pools them.
 
-Exit status: 0 whatever the rates.`,
+Given the --out folders of a hunt's shards, it merges them into one report and
+one page.
+
+Exit status: 0 whatever the rates and findings; 2 if a shard is missing.`,
 		Example: `  flakelab report desk
   flakelab report desk laptop --out room`,
 		Args: needs("a result folder"),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
+			journals, err := journalsIn(dirs)
+			switch err = errors.Join(err, new(outputs).check(store.SARIF, sarif)); {
+			case err != nil:
+				return err
+			case journals != nil:
+				return reportShards(cmd, journals, out, sarif)
+			case sarif != "":
+				return fmt.Errorf("--sarif is for hunts, and %s has no journal of one", dirs[0])
+			}
 			var runs []*lab.Summary
 			for _, dir := range dirs {
 				run, err := summarise(filepath.Join(dir, lab.RecordName))
@@ -54,7 +67,8 @@ Exit status: 0 whatever the rates.`,
 			return publish(cmd, folder, view.Machines(runs), all, all.Cells, true)
 		},
 	}
-	cmd.Flags().StringVar(&out, "out", "", "`folder` for the report (default: DIR, or a new dated one\nfor several)")
+	cmd.Flags().StringVar(&out, "out", "", "`folder` for the report (default: DIR, or a new dated one\nfor several, or for a hunt)")
+	cmd.Flags().StringVar(&sarif, "sarif", "", "also write a hunt's findings as SARIF to this `file`")
 	jsonFlag(cmd)
 	return cmd
 }

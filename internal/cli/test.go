@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flakelab/flakelab/internal/gate"
 	"github.com/flakelab/flakelab/internal/gate/directive"
+	"github.com/flakelab/flakelab/internal/hunt"
+	"github.com/flakelab/flakelab/internal/hunt/runner"
+	"github.com/flakelab/flakelab/internal/hunt/search"
 	"github.com/flakelab/flakelab/internal/report/store"
 	"github.com/flakelab/flakelab/internal/report/view"
 )
@@ -20,6 +24,7 @@ type testJob struct {
 	run, junit, jsonFile string
 	format               view.Format
 	slowest              int
+	huntFor              time.Duration
 }
 
 var quarantineModes = []gate.Quarantine{gate.Exclude, gate.Only, gate.Include}
@@ -45,7 +50,7 @@ could not be built or started.`,
 			if err := j.accept(cmd, args); err != nil {
 				return err
 			}
-			return j.execute(cmd)
+			return j.execute(cmd, args)
 		},
 	}
 	f, o := cmd.Flags(), &j.options
@@ -56,6 +61,7 @@ could not be built or started.`,
 	f.StringVar((*string)(&o.Quarantine), "quarantine", string(gate.Exclude), "`mode` for quarantined tests: exclude, only or\ninclude")
 	f.IntVar(&o.MinTests, "min-tests", 1, "fail if fewer tests ran")
 	f.IntVar(&o.MaxFailures, "max-failures", 10, "retry nothing if more tests fail")
+	f.DurationVar(&j.huntFor, "hunt", 0, "then hunt the flakes for this long; the verdict\nstays as it is")
 	f.StringVar(&o.Like, "like", "", "test with the build settings of this `binary`")
 	f.StringVar((*string)(&j.format), "format", string(view.ByPackage), "`form` of the live output: pkgname, testname, dots\nor github-actions")
 	f.IntVar(&j.slowest, "slowest", 0, "list this `number` of the slowest tests")
@@ -96,11 +102,12 @@ func (j *testJob) accept(cmd *cobra.Command, args []string) (err error) {
 	return errors.Join(
 		inRange(cmd, "attempts", o.Attempts, 1, directive.MaxAttempts), inRange(cmd, "min-tests", o.MinTests, 1, many),
 		inRange(cmd, "max-failures", o.MaxFailures, 0, many), inRange(cmd, "slowest", j.slowest, 0, many),
+		inRange(cmd, "hunt", j.huntFor, time.Second, longestBudget),
 		files.check(store.JUnit, j.junit), files.check(store.Events, j.jsonFile),
 	)
 }
 
-func (j *testJob) execute(cmd *cobra.Command) error {
+func (j *testJob) execute(cmd *cobra.Command, args []string) error {
 	const outputLines = 1000
 	live, events := view.NewLive(cmd.ErrOrStderr(), j.format), &store.Stream{Path: j.jsonFile}
 	j.options.Progress = live
@@ -112,35 +119,55 @@ func (j *testJob) execute(cmd *cobra.Command) error {
 	if err = errors.Join(err, events.Close()); result == nil {
 		return err
 	}
-	if j.junit != "" {
-		text, unencodable := view.JUnit(result)
-		err = errors.Join(err, unencodable, store.JUnit.Write(j.junit, text))
+	var hunted view.Hunted
+	if j.huntFor > 0 && cmd.Context().Err() == nil {
+		if isRegularFile(j.junit) {
+			_ = j.writeJUnit(result, hunted) // in case CI ends the job during the hunt
+		}
+		_, hunted.GoFlags = atDash(cmd, args)
+		hunted.Reproduction = j.huntFlakes(cmd, result)
 	}
-	report := view.Gate(result, view.GateDetail{Lines: outputLines, Slowest: j.slowest})
-	err = errors.Join(err, show(cmd, report, result), j.tellGitHub(cmd, result))
+	detail := view.GateDetail{Lines: outputLines, Slowest: j.slowest, Hunted: hunted}
+	data := struct {
+		*gate.Result
+		Hunt *hunt.Reproduction `json:"hunt,omitempty"`
+	}{result, hunted.Reproduction}
+	err = errors.Join(err, j.writeJUnit(result, hunted), show(cmd, view.Gate(result, detail), data))
+	if isUnderGitHub() {
+		err = errors.Join(err, tellGitHub(cmd, view.Annotations(result, hunted), view.GateSummary(result, detail)))
+	}
 	if err == nil && result.BuildFailed {
 		err = errors.New("the tests of a package could not be built or started")
 	}
 	return conclude(err, !result.Green)
 }
 
-func (j *testJob) tellGitHub(cmd *cobra.Command, result *gate.Result) error {
-	if os.Getenv("GITHUB_ACTIONS") == "true" {
-		// GitHub's runner reads both streams, so JSON can keep standard output.
-		workflow := cmd.OutOrStdout()
-		if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
-			workflow = cmd.ErrOrStderr()
-		}
-		fmt.Fprint(workflow, view.Annotations(result))
+// huntFlakes never changes the job's verdict, so whatever goes wrong in it is a note.
+func (j *testJob) huntFlakes(cmd *cobra.Command, job *gate.Result) *hunt.Reproduction {
+	o := hunt.Options{Out: defaultOut, Tests: runner.Options{Packages: j.options.Packages}}
+	o.Search = search.Options{Budget: j.huntFor, MaxStall: hunt.DefaultMaxStall, RemoteFrom: hunt.DefaultMargin, Seed: newSeed()}
+	var finish func()
+	o.Search.Progress, finish = newProgress(cmd.ErrOrStderr(), "seconds")
+	r, err := hunt.Flakes(cmd.Context(), o, job)
+	finish()
+	if err != nil {
+		job.Notes = append(job.Notes, "The hunt of the flakes met an error: "+err.Error())
 	}
-	path := os.Getenv("GITHUB_STEP_SUMMARY")
-	if path == "" {
+	if r != nil {
+		job.Notes = append(job.Notes, r.Notes...)
+	}
+	return r
+}
+
+func (j *testJob) writeJUnit(result *gate.Result, hunted view.Hunted) error {
+	if j.junit == "" {
 		return nil
 	}
-	summary, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = summary.Write(view.StepSummary(result, j.slowest))
-	return errors.Join(err, summary.Close())
+	text, err := view.JUnit(result, hunted)
+	return errors.Join(err, store.JUnit.Write(j.junit, text))
+}
+
+func isRegularFile(path string) bool {
+	info, err := os.Stat(path)
+	return err != nil || info.Mode().IsRegular()
 }

@@ -84,6 +84,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 			return nil, err
 		}
 	}
+	env := tool.Env
 	tool, scratch, remove, err := tool.WithScratch()
 	if err != nil {
 		return nil, err
@@ -93,7 +94,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.scratch = scratch
+	j.scratch, j.result.Flags, j.result.Env = scratch, j.flags, env
 	if err := j.readSuites(ctx, tool); err != nil {
 		return nil, err
 	}

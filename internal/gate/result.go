@@ -130,6 +130,9 @@ type Result struct {
 	GoErrors string    `json:"go_errors,omitempty"`
 	Started  time.Time `json:"started"`
 	Seconds  float64   `json:"seconds"`
+	// Flags and Env are those that the tests had, with what --like has added.
+	Flags gotest.Flags `json:"-"`
+	Env   []string     `json:"-"`
 }
 
 // PackageOutput is text from one process of a package.

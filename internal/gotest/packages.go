@@ -63,6 +63,14 @@ func (t Tool) Settings(ctx context.Context, names ...string) (settings map[strin
 	return settings, json.Unmarshal(out, &settings)
 }
 
+// ReadOnly returns the tool without -mod=mod, under which even go list writes to go.mod.
+func (t Tool) ReadOnly() Tool {
+	if t.Flags.Value("mod") == "mod" {
+		t.Flags = t.Flags.With("mod", "readonly")
+	}
+	return t
+}
+
 // Root returns GOROOT.
 func (t Tool) Root() string { return t.root }
 

@@ -103,7 +103,7 @@ func (r *Run) Add(e Event) {
 		r.crash = nil
 	case Finished:
 		r.crash = nil
-	case stillRunning:
+	case StillRunning:
 		if a == nil || a.Result != "" {
 			r.start(e)
 		}
@@ -258,7 +258,10 @@ func (r *Run) testThatPanicked() *Attempt {
 	if r.lastEnded == nil || r.lastEnded.Result != Fail || r.begunSinceResult {
 		return nil
 	}
-	_, goroutines, _ := strings.Cut(r.Crash(), "\ngoroutine ")
+	_, goroutines, hasStack := strings.Cut(r.Crash(), "\ngoroutine ")
+	if !hasStack && strings.Contains(r.Crash(), "[recovered") { // as in a log that was cut
+		return r.lastEnded.Root
+	}
 	panicking, _, _ := strings.Cut(goroutines, "\n\n")
 	// In a bubble it reports nothing first, so the last failure is another test's.
 	if !repanicFrame.MatchString(panicking) || strings.Contains(panicking, "synctest bubble") {

@@ -8,8 +8,8 @@ import (
 
 // The actions that only plain text gives.
 const (
-	// stillRunning names a test that a time-out has listed. Without -v nothing else does.
-	stillRunning = "still-running"
+	// StillRunning names a test that a time-out has listed. Without -v nothing else does.
+	StillRunning = "still-running"
 	// Finished is the closing PASS or FAIL, which a process that has crashed never prints.
 	Finished = "finished"
 )
@@ -72,7 +72,7 @@ func (p *TextParser) Parse(line string, emit func(Event)) {
 	}
 	if p.inTimeOut {
 		if m := timedOutTest.FindStringSubmatch(line); m != nil {
-			emit(Event{Action: stillRunning, Test: m[1]})
+			emit(Event{Action: StillRunning, Test: m[1]})
 		}
 	}
 	p.inTimeOut = strings.HasPrefix(line, "panic: test timed out") || p.inTimeOut && !strings.HasPrefix(line, "goroutine ")

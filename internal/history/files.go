@@ -183,8 +183,11 @@ var errTooManyTests = fmt.Errorf("there are more than the limit of %d different 
 
 // readReports reads a file that is not an archive.
 func (c *collector) readReports(f candidate, content io.Reader) error {
+	if c.failures != nil {
+		return c.readFailures(f, content)
+	}
 	source := &untilCut{Reader: content}
-	reports, err := read(source)
+	reports, err := read(source, nil)
 	if err != nil {
 		return err
 	}

@@ -19,9 +19,9 @@ type goLog struct {
 	lastWasDamaged bool
 }
 
-func newGoLog() *goLog {
+func newGoLog(failures *failureList) *goLog {
 	builds := &buildErrors{byPackage: map[string]string{}}
-	return &goLog{events: newGoStream(builds), text: newGoStream(builds)}
+	return &goLog{events: newGoStream(builds, failures), text: newGoStream(builds, failures)}
 }
 
 var (
@@ -48,6 +48,9 @@ func (g *goLog) take(line logLine) {
 		if m := jobSummary.FindSubmatch(line.text); m != nil {
 			g.text.endJob(verdictOnRetries(m))
 		}
+		if g.text.failures != nil && raceCommand.Match(line.text) {
+			g.text.hasRace, g.events.hasRace = true, true
+		}
 		g.textParser.Parse(string(line.text), func(e gotest.Event) { g.takeText(e, line) })
 	}
 }
@@ -67,8 +70,8 @@ func verdictOnRetries(summary [][]byte) result {
 func (g *goLog) takeText(e gotest.Event, line logLine) {
 	s := &g.text
 	if e.Action != "output" && e.Action != gotest.Finished {
-		s.hasResults = true
-		s.sawTime(line.time())
+		s.hasResults, e.Time = true, line.time()
+		s.sawTime(e.Time)
 	}
 	if isEnd := e.Test == "" && e.Package != ""; !isEnd {
 		run := s.run(e.Package)

@@ -20,11 +20,16 @@ type packageRun struct {
 	isLive bool
 	// lastLine is set only for plain text, which does not show where a process's output begins.
 	lastLine string
+	// circumstances is set if failures are kept.
+	circumstances *circumstances
 }
 
 func (p *packageRun) add(e gotest.Event) {
 	const drainEvery = 4096
 	p.Add(e)
+	if p.circumstances != nil {
+		p.circumstances.take(e)
+	}
 	if a := p.Latest(e.Test); a != nil && a.Result != gotest.Fail && e.Action == a.Result {
 		a.CutOutput(0)
 	}
@@ -44,6 +49,9 @@ func (p *packageRun) count(attempts []*gotest.Attempt) {
 			// One failure fails the process, so no repeat in it is a retry.
 			r.fail(p.FailureText(a))
 			r.endedRed, r.ownFault = true, r.ownFault || signature.Logged.MatchString(a.Output())
+			if p.circumstances != nil {
+				p.circumstances.note(&p.Run, a)
+			}
 		case "":
 			continue
 		}
@@ -83,15 +91,21 @@ type goStream struct {
 	hasResults bool
 	// failedInJob has the tests that have failed since flakelab test last closed a job.
 	failedInJob []id
+	// failures is set if they are kept, and hasRace once the log has shown a command with -race.
+	failures *failureList
+	hasRace  bool
 }
 
-func newGoStream(builds *buildErrors) goStream {
-	return goStream{report: newReport(), open: map[string]*packageRun{}, builds: builds}
+func newGoStream(builds *buildErrors, failures *failureList) goStream {
+	return goStream{report: newReport(), open: map[string]*packageRun{}, builds: builds, failures: failures}
 }
 
 func (s *goStream) run(pkg string) *packageRun {
 	if s.open[pkg] == nil {
 		s.open[pkg] = &packageRun{results: map[string]result{}}
+		if s.failures != nil {
+			s.open[pkg].circumstances = newCircumstances()
+		}
 	}
 	return s.open[pkg]
 }
@@ -122,7 +136,11 @@ func (s *goStream) end(pkg string) {
 		failure.fail(s.whyPackageFailed(run))
 		s.add(id{pkg, packageTest}, failure)
 	}
-	if run.count(run.Attempts); run.Cached {
+	run.count(run.Attempts)
+	if s.failures != nil {
+		s.keepFailures(pkg, run)
+	}
+	if run.Cached {
 		s.cached += len(run.results)
 		return
 	}

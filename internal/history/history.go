@@ -58,6 +58,8 @@ type collector struct {
 	packages       map[string]*packageRuns
 	// formats has the files that have been read, by their paths without the ending.
 	formats map[string]chosenFormat
+	// failures is set if it collects those, and no results.
+	failures *failureList
 }
 
 func newCollector() *collector {

@@ -17,7 +17,7 @@ import (
 
 // tally spells each test as "name=passes/failures", with ! if it passed and still ended red.
 func tally(text string) (string, error) {
-	reports, err := read(strings.NewReader(text))
+	reports, err := read(strings.NewReader(text), nil)
 	if err != nil {
 		return "", err
 	}
@@ -70,8 +70,8 @@ func TestACutNeverInventsAFailure(t *testing.T) {
 	all := samples(t)
 	rapid.Check(t, func(t *rapid.T) {
 		text := string(rapid.SampledFrom(all).Draw(t, "sample").Data)
-		whole, _ := read(strings.NewReader(text))
-		part, err := read(strings.NewReader(text[:rapid.IntRange(0, len(text)).Draw(t, "cut")]))
+		whole, _ := read(strings.NewReader(text), nil)
+		part, err := read(strings.NewReader(text[:rapid.IntRange(0, len(text)).Draw(t, "cut")]), nil)
 		failures := func(r *report) (n int32) {
 			for attempts := range maps.Values(r.results) {
 				n += attempts.failures

@@ -27,6 +27,11 @@ type junit struct {
 	isGo bool
 	// jestCases counts each name in the whole file, since jest-junit writes no retries.
 	jestCases map[id]int
+	// failures is set if they are kept. inCase has the texts of the open case, and
+	// failedInSuite the cases of the open suite.
+	failures      *failureList
+	inCase        []string
+	failedInSuite []Failure
 }
 
 // namesakes are the cases of one name in one suite.
@@ -60,11 +65,11 @@ func (j *junit) close(path []*element) {
 			j.passedAfter, j.current.failedJob = true, true
 		} else if !j.failed { // one attempt can write several
 			j.failed, j.isPackage = true, e.attr("type") == FailedThePackage
-			j.current.fail(failureText(e))
+			j.fail(e)
 		}
 	case "rerunFailure", "rerunError", "flakyFailure", "flakyError":
 		j.current.failedJob = j.current.failedJob || e.attr("type") == FailedTheJob
-		j.current.fail(failureText(e))
+		j.fail(e)
 	case "skipped":
 		j.skipped, j.current.quarantined = true, strings.HasPrefix(e.attr("message"), "quarantined")
 	case "testcase":
@@ -73,6 +78,14 @@ func (j *junit) close(path []*element) {
 		if j.isGo {
 			j.keepRepeatsRed()
 		}
+		j.end()
+	}
+}
+
+func (j *junit) fail(e *element) {
+	j.current.fail(failureText(e))
+	if j.failures != nil {
+		j.inCase = append(j.inCase, cmp.Or(strings.TrimSpace(string(e.text)), failureText(e)))
 	}
 }
 
@@ -114,6 +127,12 @@ func (j *junit) closeCase(path []*element) {
 	if j.isPackage || j.failed && test.name == "TestMain" && e.attr("classname") == "" {
 		test.name = packageTest
 	}
+	for _, text := range j.inCase {
+		if len(j.failedInSuite) <= maxFailures {
+			j.failedInSuite = append(j.failedInSuite, Failure{Package: test.pkg, Test: strings.TrimPrefix(test.name, packageTest), Text: text})
+		}
+	}
+	j.inCase = nil
 	passed := j.passedAfter || !j.failed && !j.skipped
 	if passed {
 		j.current.passes++
@@ -150,4 +169,9 @@ func (j *junit) mendPytest(test id, lastWasEmpty bool) {
 	}
 }
 
-func (*junit) end() {}
+func (j *junit) end() {
+	if j.failures != nil {
+		j.failures.add(j.failedInSuite)
+	}
+	j.failedInSuite = nil
+}

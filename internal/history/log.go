@@ -58,6 +58,7 @@ type jobLogs struct {
 	// pending is the latest line, which the next may continue.
 	pending    logLine
 	hasPending bool
+	failures   *failureList // if they are kept
 }
 
 // takeLine also ends a line at a lone carriage return, with which GitLab hides its section marks.
@@ -91,7 +92,7 @@ func (j *jobLogs) flush() {
 
 func (j *jobLogs) of(job string) *goLog {
 	if j.byJob[job] == nil {
-		j.byJob[job] = newGoLog()
+		j.byJob[job] = newGoLog(j.failures)
 	}
 	return j.byJob[job]
 }
@@ -107,7 +108,7 @@ func (j *jobLogs) takeXML(line []byte, start int, lines *lineReader) error {
 	}
 	j.xml[job].sawTime(source.first.time())
 	source.mend(line[start:])
-	err := j.xml[job].readXML(source)
+	err := j.xml[job].readXML(source, j.failures)
 	if source.mended.Len() > 0 {
 		lines.unread = append(prefix, source.mended.Bytes()...)
 	}

@@ -53,7 +53,7 @@ func TestXMLBelongsToItsJob(t *testing.T) {
 	inJob := func(job, text string) string { return prefixed(job+"\tRun\t"+stamp+" ", text) }
 	log := inJob("a", "=== RUN   TestCutOff") + inJob("b", passedInXML) +
 		inJob("c", strings.TrimSuffix(failedInXML, "</testsuite>")) + inJob("d", failedInText)
-	reports, err := read(strings.NewReader(log))
+	reports, err := read(strings.NewReader(log), nil)
 	testkit.Must(t, err)
 	var got []string
 	for _, r := range reports {
@@ -69,7 +69,7 @@ func TestAnApplicationsJSONIsNoEvent(t *testing.T) {
 		`{"ACTION":"fail","package":"m","test":"TestB"}`,
 		`{"action":"fail","package":"m","test":"TestB","request":{"Action":"List"}}`,
 	} {
-		reports, err := read(strings.NewReader(line + "\n" + failedInText))
+		reports, err := read(strings.NewReader(line+"\n"+failedInText), nil)
 		testkit.Must(t, err)
 		r := reports[0]
 		testkit.Equal(t, fmt.Sprint(len(r.results), r.results[id{"m", "TestA"}].failures, r.isPlainText, r.cutOff), "1 1 true false")
@@ -106,7 +106,7 @@ func TestOnlyAProcessThatRanToItsEndGivesSilentPasses(t *testing.T) {
 		"FAIL\tother\t0.1s\nFAIL\n" + failure + end:  false,
 		"PASS\n" + failure + "exit status 1\n" + end: false,
 	} {
-		reports, err := read(strings.NewReader(log))
+		reports, err := read(strings.NewReader(log), nil)
 		testkit.Must(t, err)
 		if got := reports[0].quietPackages["m"]; got != want {
 			t.Errorf("got %t for\n%s", got, log)

@@ -51,8 +51,9 @@ func decoded(raw io.Reader) (*bufio.Reader, error) {
 	return bufio.NewReaderSize(transform.NewReader(undecoded, unicode.BOMOverride(declared.NewDecoder())), 64<<10), nil
 }
 
-// read goes by what a file holds, not by its name. It returns a report for each job in it.
-func read(raw io.Reader) ([]*report, error) {
+// read goes by what a file holds, not by its name. It returns a report for each job in it,
+// and adds to the list of failures, if there is one.
+func read(raw io.Reader, failures *failureList) ([]*report, error) {
 	text, err := decoded(raw)
 	if err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func read(raw io.Reader) ([]*report, error) {
 	if head, _ := text.Peek(1024); companion.Match(head) {
 		return nil, errCompanion
 	}
-	logs := jobLogs{byJob: map[string]*goLog{}, xml: map[string]*report{}}
+	logs := jobLogs{byJob: map[string]*goLog{}, xml: map[string]*report{}, failures: failures}
 	lines := &lineReader{text: text}
 	for {
 		piece, err := lines.next()

@@ -36,7 +36,7 @@ type dialect interface {
 
 // readXML streams one root element through its dialect. What was whole before a cut-off
 // end is kept.
-func (r *report) readXML(source *lenient) error {
+func (r *report) readXML(source *lenient, failures *failureList) error {
 	const keptText = 16 << 10
 	decoder := xml.NewDecoder(source)
 	decoder.Strict = false // log lines hold bare ampersands
@@ -61,7 +61,7 @@ func (r *report) readXML(source *lenient) error {
 			if d == nil && token.Name.Local == "TestRun" {
 				d = &trx{report: r, classes: map[string]string{}}
 			} else if d == nil {
-				d = &junit{report: r, jestCases: map[id]int{}}
+				d = &junit{report: r, failures: failures, jestCases: map[id]int{}}
 			}
 			if path = append(path, &element{StartElement: token}); len(path) > maxNesting {
 				return fmt.Errorf("elements are nested deeper than the limit of %d", maxNesting)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/gotest"
@@ -17,6 +16,7 @@ import (
 	"github.com/flakelab/flakelab/internal/hunt/recipe"
 	"github.com/flakelab/flakelab/internal/hunt/runner"
 	"github.com/flakelab/flakelab/internal/hunt/search"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/hunt/verify"
 )
 
@@ -30,9 +30,12 @@ const (
 
 // Options says what to hunt, and how.
 type Options struct {
-	Tests  runner.Options
-	Search search.Options
-	Out    string // the folder for recipes
+	Tests    runner.Options
+	Search   search.Options
+	Out      string // the folder for recipes and the journal
+	Shard    Shard
+	Journal  Journal
+	Baseline Baseline
 	// Warn is told what the user should know before the tests start.
 	Warn func(string)
 }
@@ -50,15 +53,39 @@ func Hunt(ctx context.Context, o Options) (*search.Result, error) {
 	defer w.Close()
 	o.warnOfFlags(w, nil)
 	o.warnOfOtherTests(w)
-	result, err := search.Search(ctx, poolsOf(w), o.Search)
-	if err == nil && result.Count(search.Skipped) == len(result.Tests) {
+	packages, isWhole := o.Shard.take(w.Packages)
+	if isWhole {
+		o.Search.Shard, o.Search.Shards = o.Shard.Index, o.Shard.Of
+	}
+	audit, err := openAudit(ctx, o, w, isWhole)
+	if err != nil {
+		return nil, err
+	}
+	o.Search.Memory = audit.memory
+	result, err := search.Search(ctx, poolsFor(packages, w), o.Search)
+	// The other shards may have tests that run.
+	if err == nil && isWhole && result.Count(search.Skipped) == len(result.Tests) {
 		err = ErrNothingRan
 	}
-	return result, errors.Join(err, save(result, w, o.Out))
+	result.AddNotes(audit.notes...)
+	err = errors.Join(err, o.save(result, w))
+	if o.Journal.Writes {
+		audit.Keep(result, audit.memory, audit.digests)
+		err = errors.Join(err, audit.Write(o.Out))
+	}
+	return result, err
 }
 
-func poolsOf(w *runner.Workspace) (pools []*pool.Pool) {
-	for _, p := range w.Packages {
+// toolInCheckout is for listing the user's packages before any copy is made.
+func toolInCheckout(ctx context.Context, tests runner.Options) (gotest.Tool, error) {
+	tool, err := gotest.NewTool(ctx, tests.Dir, tests.Flags, tests.Env...)
+	return tool.ReadOnly(), err
+}
+
+func poolsOf(w *runner.Workspace) []*pool.Pool { return poolsFor(w.Packages, w) }
+
+func poolsFor(packages []*trial.Package, w *runner.Workspace) (pools []*pool.Pool) {
+	for _, p := range packages {
 		pools = append(pools, pool.New(p, w.Machine))
 	}
 	return pools
@@ -97,16 +124,28 @@ func (o Options) warnOfOtherTests(w *runner.Workspace) {
 	}
 }
 
-// save writes the recipes of a result, and adds what the workspace has to say.
-func save(result *search.Result, w *runner.Workspace, dir string) (err error) {
-	result.Notes = slices.Concat(w.Notes, result.Notes)
+// save completes a result with what the workspace and the baseline have to say, and
+// writes its recipes.
+func (o Options) save(result *search.Result, w *runner.Workspace) error {
+	o.complete(result, w)
+	return saveRecipes(result, o.Out)
+}
+
+func (o Options) complete(result *search.Result, w *runner.Workspace) {
+	result.AddNotes(w.Notes...)
+	for _, f := range result.AllFindings() {
+		f.ToSave.KeepFlags(w.Flags)
+	}
+	o.Baseline.excuse(result)
+}
+
+func saveRecipes(result *search.Result, dir string) (err error) {
 	if filepath.IsAbs(dir) {
 		dir = gotest.Shown(dir)
 	}
 	folder := recipe.NewFolder(dir)
 	for _, f := range result.AllFindings() {
 		var unsaved error
-		f.ToSave.KeepFlags(w.Flags)
 		f.Recipe, f.Output, unsaved = folder.Save(f.ToSave, f.Failed.Text)
 		err = errors.Join(err, unsaved)
 	}
@@ -170,7 +209,7 @@ func Verify(ctx context.Context, o VerifyOptions) (*verify.Verified, error) {
 
 	options := verify.Options{Options: o.Search, Recipe: o.Recipe, Below: o.Below, OldName: o.Against}
 	if o.Against != "" {
-		old, closeOld, err := openRevision(ctx, o.Tests, o.Against)
+		old, closeOld, err := openRevision(ctx, o.Tests, o.Against, runner.Open)
 		if err != nil {
 			return nil, fmt.Errorf("--against %s: %w", o.Against, err)
 		}
@@ -180,7 +219,8 @@ func Verify(ctx context.Context, o VerifyOptions) (*verify.Verified, error) {
 	v, err := verify.Verify(ctx, poolsOf(w), options)
 	if v != nil && v.Hunt != nil {
 		// In the same folder, a new recipe could replace the one under test.
-		err = errors.Join(err, save(v.Hunt, w, filepath.Join(o.Out, "after-verify")))
+		o.Out = filepath.Join(o.Out, "after-verify")
+		err = errors.Join(err, o.save(v.Hunt, w))
 	}
 	return v, err
 }

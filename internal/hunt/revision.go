@@ -10,8 +10,11 @@ import (
 	"github.com/flakelab/flakelab/internal/proc"
 )
 
+// opener is runner.Open or runner.OpenEmpty.
+type opener func(context.Context, runner.Options) (*runner.Workspace, error)
+
 // openRevision opens the same tests as they are at a git revision.
-func openRevision(ctx context.Context, tests runner.Options, revision string) (w *runner.Workspace, closeIt func(), err error) {
+func openRevision(ctx context.Context, tests runner.Options, revision string, open opener) (w *runner.Workspace, closeIt func(), err error) {
 	// The same path each time lets Go's build cache serve.
 	dir, _ := filepath.Abs(tests.Dir)
 	scratch, remove, err := proc.StableTempDir("against " + dir)
@@ -19,7 +22,7 @@ func openRevision(ctx context.Context, tests runner.Options, revision string) (w
 		return nil, nil, err
 	}
 	if tests.Dir, err = checkOut(ctx, tests.Dir, revision, scratch); err == nil {
-		w, err = runner.Open(ctx, tests)
+		w, err = open(ctx, tests)
 	}
 	if err != nil {
 		remove()

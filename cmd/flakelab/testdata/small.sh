@@ -15,7 +15,7 @@ flakelab() {
     verify) small=(--below 50% --budget 1s) ;;
     hunt) rm -rf .flakelab ;;
   esac
-  case $* in *--shard*) small=(--budget 1s) ;; esac
+  case $* in *--shard* | "hunt ./..."*) small=(--budget 1s) ;; esac
   while [ $# -gt 0 ] && [ "$1" != -- ]; do before+=("$1") && shift; done
   echo "+ flakelab ${before[*]} $*"
   command flakelab "${before[@]}" "${small[@]}" "$@" || status=$?

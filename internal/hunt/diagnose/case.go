@@ -3,7 +3,6 @@ package diagnose
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -17,8 +16,8 @@ type Options struct {
 	MaxStall time.Duration
 	// RemoteFrom is the margin from which a failure is remote.
 	RemoteFrom time.Duration
-	// Match, if set, is what the text of a failure must match.
-	Match *regexp.Regexp
+	// Match, if set, accepts the failures that the user has asked for.
+	Match func(trial.Failure) bool
 	// Observe is given every run, which may show another failure.
 	Observe func(trial.Outcome)
 }

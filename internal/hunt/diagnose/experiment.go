@@ -65,7 +65,7 @@ func (x *experiment) record(r *result, hadShortLimit bool) {
 	x.runs++
 	x.hasTimedOut = x.hasTimedOut || r.TimedOut
 	r.failure, r.failed = r.Find(x.failure.Signature)
-	if x.Match != nil && r.failure.Kind != trial.Hang && !x.Match.MatchString(r.failure.Text) {
+	if r.failed && x.Match != nil && r.failure.Kind != trial.Hang && !x.Match(r.failure) {
 		r.failed = false
 	}
 	if ending := x.hang.ending; !r.failed && ending != nil {

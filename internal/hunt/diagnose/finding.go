@@ -27,6 +27,8 @@ type Finding struct {
 	Story         []Step         `json:"story"`
 	// Caller is the test's own line under which it happened.
 	Caller string `json:"caller"`
+	// OwnLine is Where or, if that is in a library, the nearest line of the user's.
+	OwnLine string `json:"own_line"`
 	// Shared names the state that tests share, and Changes the lines that changed it.
 	Shared  []string `json:"shared"`
 	Changes []Change `json:"changes,omitempty"`
@@ -47,6 +49,11 @@ type Finding struct {
 	Recipe        string   `json:"recipe"`
 	FoundAfter    float64  `json:"found_after_seconds"`
 	ShrinkRuns    int      `json:"shrink_runs"`
+	// Excuse, if set, is why it does not fail the job. ExcuseDetail has the evidence.
+	Excuse       Excuse `json:"excuse,omitempty"`
+	ExcuseDetail string `json:"excuse_detail,omitempty"`
+	// IsFromJournal is set if an earlier hunt found it, in the same code.
+	IsFromJournal bool `json:"from_journal,omitempty"`
 	// Also has the other tests in which the same fault shows.
 	Also []*Finding `json:"also,omitempty"`
 
@@ -60,6 +67,16 @@ type Finding struct {
 	// FailsAlone is set if the test never passed on its own.
 	FailsAlone bool `json:"-"`
 }
+
+// Excuse is a reason not to fail a job for a finding.
+type Excuse string
+
+// The excuses.
+const (
+	Accepted  Excuse = "accepted"  // a baseline has its recipe
+	Old       Excuse = "old"       // it also fails at the merge base
+	Undecided Excuse = "undecided" // it fails too rarely to tell whether it is new
+)
 
 // Change is what one test has done to something that another uses.
 type Change struct {
@@ -75,8 +92,10 @@ type Change struct {
 func (f *Finding) Name() string { return f.Failed.Name() }
 
 // IsUrgent reports whether the finding should fail a job: it is not remote, or it
-// is the failure that the user asked for.
-func (f *Finding) IsUrgent(isAskedFor bool) bool { return f.Risk != Remote || isAskedFor }
+// is the failure that the user asked for, and it has no excuse.
+func (f *Finding) IsUrgent(isAskedFor bool) bool {
+	return f.Excuse == "" && (f.Risk != Remote || isAskedFor)
+}
 
 func (c *Case) finding(e Evidence, lines logLines) *Finding {
 	e.Failure, e.Natural, e.SeenUnheld, e.Points = c.Failure(), c.natural, c.seenUnheld, c.Pool.Points()
@@ -91,6 +110,10 @@ func (c *Case) finding(e Evidence, lines logLines) *Finding {
 		ShrinkRuns: c.shrinkRuns, ToSave: c.recipeFor(e, d.Cause), Failed: e.Failure, IsGuard: d.IsGuard,
 		FailsAlone: d.Cause == Always || e.SetUp != nil,
 		Caller:     e.where(d.Caller), Passing: d.Passing, Failing: d.Failing, Outcomes: e.Outcomes,
+	}
+	f.OwnLine = f.Where
+	if d.Point != inject.NoPoint && e.Points.At(d.Point).Library != "" {
+		f.OwnLine = cmp.Or(f.Caller, e.Failure.At.String())
 	}
 	f.Shared, f.Changes = e.changes()
 	f.Condition = f.ToSave.Describe()

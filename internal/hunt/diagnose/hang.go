@@ -86,7 +86,7 @@ func (x *experiment) confirmHang(seen FailedRun, plan trial.Plan) bool {
 		x.hang.unrepeated, x.hang.waited = x.hang.unrepeated+1, usualLimit
 		x.Pool.AddSlack(x.failure.Test) // if the machine was to blame, this ends it
 	}
-	x.hang.isUnwanted = x.hang.isReal && x.Match != nil && !x.Match.MatchString(x.Failure().Text)
+	x.hang.isUnwanted = x.hang.isReal && x.Match != nil && !x.Match(x.Failure())
 	return x.hang.isReal && !x.hang.isUnwanted
 }
 

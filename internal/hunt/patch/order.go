@@ -3,7 +3,6 @@ package patch
 import (
 	"context"
 	"fmt"
-	"math/rand"
 	"slices"
 	"strconv"
 
@@ -21,12 +20,8 @@ func orderFlags(ctx context.Context, all, wanted []string) ([]gotest.Flag, error
 	if hasOrder(all, wanted) {
 		return nil, nil
 	}
-	shuffled := make([]string, len(all))
 	for seed := int64(1); seed <= mostSeeds && ctx.Err() == nil; seed++ {
-		copy(shuffled, all)
-		// This is how package testing shuffles, before -run chooses.
-		rand.New(rand.NewSource(seed)).Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
-		if hasOrder(shuffled, wanted) {
+		if hasOrder(gotest.Shuffled(all, seed), wanted) {
 			return []gotest.Flag{{Name: "shuffle", Value: strconv.FormatInt(seed, 10)}}, nil
 		}
 	}

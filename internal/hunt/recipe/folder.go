@@ -35,7 +35,7 @@ func (f *Folder) Save(r Recipe, output string) (recipePath, outputPath string, e
 	}
 
 	// Two failures can differ in nothing but their line numbers.
-	identity := r.identity()
+	identity := r.Identity()
 	sum := sha256.Sum256(fmt.Append(nil, identity, f.saved[identity]))
 	f.saved[identity]++
 	const longestName = 60 // letters, of up to three bytes in a name of 255
@@ -56,8 +56,9 @@ func (f *Folder) Save(r Recipe, output string) (recipePath, outputPath string, e
 	return recipePath, outputPath, err
 }
 
-// identity is equal for recipes of the same failure, whatever lines have moved.
-func (r Recipe) identity() string {
+// Identity is equal for recipes of the same failure, whatever lines have moved. One of
+// format 1 has none.
+func (r Recipe) Identity() string {
 	parts := []any{r.Package, r.Test, r.Subtest, r.Build.Tags, r.Failure.Kind, r.Failure.Detail, r.Failure.Statement}
 	if a := r.Failure.Assertion; a != nil {
 		parts = append(parts, a.Function, a.Statement, a.After, a.Occurrence)

@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// ErrNoRecipe says that a folder has none.
+var ErrNoRecipe = errors.New("there is no recipe")
 
 // List returns the recipes that some files and folders hold, each once, and notes
 // on what it has passed over. A file that is named always counts as a recipe, and so
@@ -57,7 +61,7 @@ func listFolder(folder string, named []string) (files, notes []string, err error
 		}
 	}
 	if files == nil {
-		return nil, nil, fmt.Errorf("there is no recipe in the folder %s; subfolders are not searched", folder)
+		return nil, nil, fmt.Errorf("%w in the folder %s; subfolders are not searched", ErrNoRecipe, folder)
 	}
 	return files, notes, nil
 }

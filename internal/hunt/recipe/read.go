@@ -66,8 +66,17 @@ func decode(file io.Reader) (r Recipe, err error) {
 var (
 	importPath = regexp.MustCompile(`^[\w~][\w.~+-]*(/[\w~.][\w.~+-]*)*$`)
 	zoneName   = regexp.MustCompile(`^(\w[\w+-]*(/[\w+-]+)*)?$`)
+	causeName  = regexp.MustCompile(`^[a-z-]+$`)
 	buildTags  = regexp.MustCompile(`^[\w., ]*$`)
 )
+
+// CheckFound refuses a recipe that no hunt can have found, and that could not be saved.
+func (r Recipe) CheckFound() error {
+	if r.Failure == nil || !causeName.MatchString(r.Cause) {
+		return errors.New("a recipe lacks its failure or its cause")
+	}
+	return r.check()
+}
 
 func (r Recipe) check() error {
 	for _, field := range []struct {

@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -215,20 +214,9 @@ func lastLines(text string) string {
 	return strings.Join(lines[max(0, len(lines)-shown):], "")
 }
 
-// What varies between two reports of one failure: something quoted or in brackets,
-// and a word that is a path or has a digit.
-var (
-	values      = regexp.MustCompile("\"[^\"]*\"|`[^`]*`|" + `\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>`)
-	varyingWord = regexp.MustCompile(`\S*[0-9/\\]\S*`)
-)
-
 // gist returns the words of a message without its values.
 func gist(message string) string {
 	const mostBytes, mostWords = 1000, 12
-	message = signature.TerminalEscape.ReplaceAllString(message[:min(len(message), mostBytes)], "")
-	for before := ""; message != before; { // brackets can be nested
-		before, message = message, values.ReplaceAllString(message, "")
-	}
-	words := strings.Fields(varyingWord.ReplaceAllString(message, ""))
+	words := strings.Fields(signature.WithoutValues(message[:min(len(message), mostBytes)]))
 	return strings.Join(words[:min(len(words), mostWords)], " ")
 }

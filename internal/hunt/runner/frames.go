@@ -11,6 +11,7 @@ import (
 
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/inject"
+	"github.com/flakelab/flakelab/internal/signature"
 )
 
 // frame is one of a stack, in the user's code.
@@ -19,12 +20,7 @@ type frame struct {
 	function string // without its package, and the numbers of its closures
 }
 
-var (
-	stackFrame    = regexp.MustCompile(`(?m)^\s*(\S.*)\(.*\)\n\s+(\S.*\.go):(\d+)\b`)
-	closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)?\d+|-range\d+)+$`)
-	goroutineHead = regexp.MustCompile(`^goroutine \d+ .*?\[([^\],]*)`)
-	mentionedLine = regexp.MustCompile(`((?:[A-Za-z]:)?[^\s:(]+\.go):(\d+)`)
-)
+var mentionedLine = regexp.MustCompile(`((?:[A-Za-z]:)?[^\s:(]+\.go):(\d+)`)
 
 // pathOf returns the file that a printed path means. Under -trimpath that starts
 // with the path of its module.
@@ -100,10 +96,9 @@ func (fr *failureReader) firstOwnLine(text string) trial.Line {
 
 // ownFrames returns the frames of stacks that are in the user's code, innermost first.
 func (fr *failureReader) ownFrames(stacks string) (frames []frame) {
-	for _, m := range stackFrame.FindAllStringSubmatch(stacks, -1) {
-		if line := fr.lineOf(m[2], m[3]); fr.isOwn(line.Path) {
-			_, function, _ := strings.Cut(m[1][strings.LastIndexByte(m[1], '/')+1:], ".")
-			frames = append(frames, frame{line, closureSuffix.ReplaceAllString(function, "")})
+	for _, f := range signature.Frames(stacks) {
+		if line := (trial.Line{Path: fr.pathOf(f.Path), Number: f.Line}); fr.isOwn(line.Path) {
+			frames = append(frames, frame{line, f.Name()})
 		}
 	}
 	return frames
@@ -111,16 +106,14 @@ func (fr *failureReader) ownFrames(stacks string) (frames []frame) {
 
 // goroutine is one of a dump that has a frame in the user's code.
 type goroutine struct {
-	state, stack string
-	frames       []frame
+	signature.Goroutine
+	frames []frame
 }
 
 func (fr *failureReader) goroutines(dump string) (all []goroutine) {
-	for stack := range strings.SplitSeq(dump, "\n\n") {
-		if head := goroutineHead.FindStringSubmatch(stack); head != nil {
-			if frames := fr.ownFrames(stack); frames != nil {
-				all = append(all, goroutine{head[1], stack, frames})
-			}
+	for _, g := range signature.Goroutines(dump) {
+		if frames := fr.ownFrames(g.Stack); frames != nil {
+			all = append(all, goroutine{g, frames})
 		}
 	}
 	return all
@@ -128,17 +121,14 @@ func (fr *failureReader) goroutines(dump string) (all []goroutine) {
 
 // whereTestWaits returns the innermost line of the goroutine that runs a test.
 func (fr *failureReader) whereTestWaits(dump, test string) (at trial.Line, function string) {
-	tests := slices.DeleteFunc(fr.goroutines(dump), func(g goroutine) bool {
-		waitsForOthers := strings.Contains(g.stack, "\ntesting.(*T).Run(") || strings.Contains(g.stack, "\ntesting.(*T).Parallel(")
-		return waitsForOthers || !strings.Contains(g.stack, "\ntesting.tRunner(")
-	})
+	tests := slices.DeleteFunc(fr.goroutines(dump), func(g goroutine) bool { return !g.RunsATest() })
 	if len(tests) == 0 {
 		return at, ""
 	}
 	isOurs := func(g goroutine) bool { return g.frames[len(g.frames)-1].function == test }
 	g := tests[max(0, slices.IndexFunc(tests, isOurs))]
-	if slices.Contains([]string{"running", "runnable", "syscall"}, g.state) {
-		return at, "" // it would be at another line next time
+	if g.IsBusy() {
+		return at, ""
 	}
 	return g.frames[0].Line, g.frames[0].function
 }
@@ -147,7 +137,7 @@ func (fr *failureReader) whereTestWaits(dump, test string) (at trial.Line, funct
 func (fr *failureReader) goroutinesInBrief(dump string) string {
 	var lines []string
 	for _, g := range fr.goroutines(dump) {
-		if line := fmt.Sprintf("goroutine [%s] at %v", g.state, g.frames[0].Line); !slices.Contains(lines, line) {
+		if line := fmt.Sprintf("goroutine [%s] at %v", g.State, g.frames[0].Line); !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}

@@ -25,7 +25,7 @@ var ignoredFlags = map[string]string{
 	"vet":      "flakelab does not run vet",
 	"json":     "for flakelab's result as JSON, put --json before the --",
 	"v":        ownOutput, "fullpath": ownOutput,
-	"x": silentBuild, "work": silentBuild, "o": silentBuild,
+	"x": silentBuild, "work": silentBuild,
 	"cover": noCoverage, "covermode": noCoverage, "coverpkg": noCoverage, "coverprofile": noCoverage,
 	"outputdir": noFiles, "artifacts": noFiles, "trace": noFiles,
 	"cpuprofile": noFiles, "memprofile": noFiles, "blockprofile": noFiles, "mutexprofile": noFiles,

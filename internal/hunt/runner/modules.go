@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/flakelab/flakelab/internal/gotest"
 )
@@ -50,6 +51,15 @@ type modules struct {
 	main map[string]string
 	// folders has those, and the folders that replace other modules.
 	folders []string
+}
+
+func (m modules) couldHold(importPath string) bool {
+	for path := range m.main {
+		if importPath == path || strings.HasPrefix(importPath, path+"/") {
+			return true
+		}
+	}
+	return false
 }
 
 // findModules reads the files through "go mod edit", since go list may write to them.
@@ -110,10 +120,7 @@ func resolved(path string) string {
 
 // foldersOfBuild returns the folders of the user's packages that the tests import.
 func foldersOfBuild(ctx context.Context, tool gotest.Tool, patterns []string) (folders []string) {
-	if tool.Flags.Value("mod") == "mod" {
-		tool.Flags = tool.Flags.With("mod", "readonly")
-	}
-	packages, _ := tool.List(ctx, append([]string{"-deps", "-test"}, patterns...)...) // a build reports the error
+	packages, _ := tool.ReadOnly().List(ctx, append([]string{"-deps", "-test"}, patterns...)...) // a build reports the error
 	for _, p := range packages {
 		for _, name := range slices.Concat(p.GoFiles, p.CgoFiles, p.EmbedFiles, p.TestEmbedFiles, p.XTestEmbedFiles) {
 			if p.Module != nil && !filepath.IsAbs(name) {

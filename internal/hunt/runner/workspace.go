@@ -7,6 +7,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -61,6 +62,14 @@ func (e NoTestError) Error() string {
 		return fmt.Sprintf("there is no test in %q; pass any build tags after --", e.Packages)
 	}
 	return fmt.Sprintf("no test in %q matches %q; check the name, and pass any build tags after --", e.Packages, e.Pattern)
+}
+
+// NoPackageError says that a path in the user's modules names no package.
+type NoPackageError struct{ error }
+
+// IsAbsent reports whether an error says that a test or its package does not exist.
+func IsAbsent(err error) bool {
+	return errors.As(err, new(NoTestError)) || errors.As(err, new(NoPackageError))
 }
 
 // Open copies the checkout and finds the tests. The caller must call Close.
@@ -171,7 +180,11 @@ func (w *Workspace) findPackages(ctx context.Context, patterns []string) error {
 	}
 	for _, p := range listed {
 		if p.Error != nil && p.Dir == "" || p.Error != nil && len(listed) == 1 {
-			return w.userError(fmt.Errorf("%s: %s (build tags go after --)", p.ImportPath, p.Error.Err))
+			err := w.userError(fmt.Errorf("%s: %s (build tags go after --)", p.ImportPath, p.Error.Err))
+			if slices.Concat(p.GoFiles, p.CgoFiles, p.TestGoFiles, p.XTestGoFiles) == nil && w.modules.couldHold(p.ImportPath) {
+				return NoPackageError{err}
+			}
+			return err
 		}
 		pkg, err := w.newPackage(p)
 		if err != nil {

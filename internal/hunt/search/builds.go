@@ -97,7 +97,7 @@ func (s *scheduler) buildFailed(build trial.Build, err error) {
 // considerRaceBuild waits until delays have had their chance, because the first
 // build with -race on a machine compiles the standard library.
 func (s *scheduler) considerRaceBuild(ctx context.Context, isOutOfPlans bool) {
-	const patience = 3 * time.Second
+	patience := min(3*time.Second, s.share.length()/2)
 	now := s.clock.spent()
 	if s.builds[raceBuild] != notBuilt || s.builds.isPending() {
 		return

@@ -61,12 +61,12 @@ func (cs *cases) observe(o trial.Outcome) {
 }
 
 func (cs *cases) file(o trial.Outcome, f trial.Failure) {
-	if cs.s.survey.named[f.Test] == nil {
+	if t := cs.s.survey.named[f.Test]; t == nil || t.wasExplained(f) {
 		return
 	}
 	c := cs.candidateFor(o, f)
 	// A hang that we cut short may yet turn into the failure that the user saw.
-	if match := cs.s.options.Match; match != nil && f.Kind != trial.Hang && !match.MatchString(f.Text) {
+	if match := cs.s.match(); match != nil && f.Kind != trial.Hang && !match(f) {
 		return
 	}
 	if c.isUnwanted {
@@ -139,7 +139,7 @@ func (cs *cases) candidateFor(o trial.Outcome, f trial.Failure) *candidate {
 func (cs *cases) diagnosisOptions() diagnose.Options {
 	s := cs.s
 	return diagnose.Options{
-		Pool: s.Pool, MaxStall: s.options.MaxStall, RemoteFrom: s.options.RemoteFrom, Match: s.options.Match,
+		Pool: s.Pool, MaxStall: s.options.MaxStall, RemoteFrom: s.options.RemoteFrom, Match: s.match(),
 		Observe: func(o trial.Outcome) {
 			if !o.OK() {
 				s.inbox.post(func() { cs.observe(o) })
@@ -283,12 +283,23 @@ func (cs *cases) stepEnded(c *candidate, err error) {
 func (cs *cases) isExplained(test string) bool {
 	// A hang and the time-out in which it ends are two candidates, but one failure.
 	hasCause := map[trial.Signature]bool{}
-	for _, c := range cs.of[test] {
-		if f := c.finding; f != nil && f.IsUrgent(cs.s.options.Match != nil) {
+	for _, f := range cs.findingsOf(test) {
+		if f.IsUrgent(cs.s.options.Match != nil) {
 			hasCause[f.Failed.Signature] = hasCause[f.Failed.Signature] || f.Cause != diagnose.Unknown
 		}
 	}
 	return len(hasCause) > 0 && !slices.Contains(slices.Collect(maps.Values(hasCause)), false)
+}
+
+// findingsOf returns those of this search and of earlier ones.
+func (cs *cases) findingsOf(test string) []*diagnose.Finding {
+	findings := slices.Clone(cs.s.survey.named[test].earlier)
+	for _, c := range cs.of[test] {
+		if cs.s.isReported(c) {
+			findings = append(findings, c.finding)
+		}
+	}
+	return findings
 }
 
 func (c *candidate) hasWork() bool {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
 	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 )
@@ -29,17 +30,16 @@ type Coverage struct {
 	Reason string `json:"reason,omitempty"`
 	// IsSwept is set if only strategies that are not essential still owe it a turn.
 	IsSwept bool `json:"-"`
+	// NeverPassed is set if it has failed in every run.
+	NeverPassed bool `json:"-"`
 }
 
 func (s *scheduler) coverageOf(t *test) Coverage {
 	c := Coverage{Package: s.ImportPath, Test: t.name, State: Partial, Reason: s.obstacleTo(t)}
-	hasFinding, isUrgent := false, false
-	for _, candidate := range s.cases.of[t.name] {
-		if s.isReported(candidate) {
-			hasFinding = true
-			isUrgent = isUrgent || candidate.finding.IsUrgent(s.options.Match != nil)
-		}
-	}
+	findings := s.cases.findingsOf(t.name)
+	hasFinding := len(findings) > 0
+	isUrgent := slices.ContainsFunc(findings, func(f *diagnose.Finding) bool { return f.IsUrgent(s.options.Match != nil) })
+	c.NeverPassed = !t.hasPassed && len(s.cases.of[t.name]) > 0 && t.stage != untimed
 	isSearched := c.Reason == "" && s.survey.hasHadFirstTurns(t, false)
 	c.IsSwept = c.Reason == "" && s.survey.hasHadFirstTurns(t, true)
 	switch {
@@ -64,12 +64,14 @@ func (s *scheduler) obstacleTo(t *test) string {
 		return "its package could not be built or started"
 	case s.err != nil:
 		return "an error ended the search of its package"
-	case t.why != "":
+	case t.why != "" && !t.wasSearched:
 		return t.why
 	case slices.ContainsFunc(s.cases.of[t.name], (*candidate).isUnchecked):
 		return "it failed, and the search ended before that was checked"
 	case slices.ContainsFunc(s.cases.of[t.name], func(c *candidate) bool { return c.unrepeatedHangs() > 1 }):
 		return "it seemed to hang more than once, and that could not be brought about again"
+	case t.wasSearched:
+		return ""
 	case t.stage == untimed:
 		return "the search ended before it had run to its end"
 	case !t.hasPassed:
@@ -121,6 +123,7 @@ func timeNeeded(all []*scheduler, clock *clock) time.Duration {
 		}
 		for _, t := range s.survey.tests {
 			switch planned := t.plannedStalls(); {
+			case t.wasSearched:
 			case t.stage == untimed:
 				untimedTests++
 			case t.stage != open:

@@ -123,7 +123,7 @@ func TestARemoteFindingIsNotUrgent(t *testing.T) {
 		isUrgent bool
 	}{
 		"by default":          {func(*Options) {}, false},
-		"if it was asked for": {func(o *Options) { o.Match = regexp.MustCompile("slow") }, true},
+		"if it was asked for": {func(o *Options) { o.Match = MatchText(regexp.MustCompile("slow")) }, true},
 		"under a wide margin": {func(o *Options) { o.RemoteFrom = time.Second }, true},
 	} {
 		simulate(t, name, func(t *testing.T) {
@@ -150,7 +150,7 @@ func TestARemoteFindingIsNotUrgent(t *testing.T) {
 func TestMatch(t *testing.T) {
 	matching := func(pattern string) Options {
 		o := options(time.Minute)
-		o.Match = regexp.MustCompile(pattern)
+		o.Match = MatchText(regexp.MustCompile(pattern))
 		return o
 	}
 	simulate(t, "waits for a test's own time-out", func(t *testing.T) {

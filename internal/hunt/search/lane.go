@@ -58,9 +58,12 @@ func (a *account) addLane(tests []*test, first ...trial.Plan) *lane {
 	return l
 }
 
-// ask gives the account's strategy a lane.
-func (a *account) ask(tests []*test, known Known) {
+// ask gives an account's strategy a lane, without the plans that an earlier search has run.
+func (s *scheduler) ask(a *account, tests []*test, known Known) {
 	l := a.addLane(tests, a.strategy.First(known)...)
+	if s.isResumed {
+		l.first = slices.DeleteFunc(l.first, func(plan trial.Plan) bool { return s.isDone(l, plan) })
+	}
 	l.planned = len(l.first)
 	l.later = func() iter.Seq[trial.Plan] { return a.strategy.Later(known) }
 }

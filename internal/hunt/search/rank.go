@@ -13,6 +13,7 @@ func rank(findings []*diagnose.Finding) []*diagnose.Finding {
 	slices.SortStableFunc(findings, compareLikelihood)
 	ranked := []*diagnose.Finding{}
 	for _, f := range findings {
+		f.Also = nil
 		if first := slices.IndexFunc(ranked, func(shown *diagnose.Finding) bool { return isSameFault(shown, f) }); first >= 0 {
 			ranked[first].Also = append(ranked[first].Also, f)
 		} else {
@@ -44,7 +45,7 @@ func withoutTwins(findings []*diagnose.Finding) (kept []*diagnose.Finding) {
 
 var risks = []diagnose.Risk{diagnose.Seen, diagnose.Likely, diagnose.Remote}
 
-// compareLikelihood goes by risk, then by rate, then by margin. What needs -count
+// compareLikelihood puts what is excused last. It goes by risk, then by rate, then by margin. What needs -count
 // comes late in its class, since few jobs repeat a test in one process, and what has no
 // cause comes last.
 func compareLikelihood(a, b *diagnose.Finding) int {
@@ -52,6 +53,7 @@ func compareLikelihood(a, b *diagnose.Finding) int {
 		return slices.Index([]diagnose.Cause{diagnose.Repeat, diagnose.Unknown}, f.Cause)
 	}
 	return cmp.Or(
+		cmp.Compare(a.Excuse, b.Excuse),
 		slices.Index(risks, a.Risk)-slices.Index(risks, b.Risk),
 		lateness(a)-lateness(b),
 		cmp.Compare(unheldRate(b), unheldRate(a)),
@@ -69,7 +71,7 @@ func unheldRate(f *diagnose.Finding) float64 {
 
 // isSameFault reports whether the findings of two tests blame the same thing.
 func isSameFault(a, b *diagnose.Finding) bool {
-	if a.Cause != b.Cause || a.Package == b.Package && a.Name() == b.Name() {
+	if a.Cause != b.Cause || a.Excuse != b.Excuse || a.Package == b.Package && a.Name() == b.Name() {
 		return false
 	}
 	switch {

@@ -32,13 +32,30 @@ type Result struct {
 	Seconds      float64        `json:"seconds"`
 	// SecondsNeeded is about how much longer the unfinished first turns would take.
 	SecondsNeeded float64 `json:"seconds_needed"`
-	Interrupted   bool    `json:"interrupted,omitempty"`
+	// SearchedAfter is when the last test had had its first turns, if all have.
+	SearchedAfter float64 `json:"searched_after_seconds,omitempty"`
+	// CanResume is set if a later search will go on from this one, and Resumed counts the
+	// tests that earlier ones had finished.
+	CanResume   bool `json:"-"`
+	Resumed     int  `json:"tests_from_journal,omitempty"`
+	Interrupted bool `json:"interrupted,omitempty"`
+	// IsMatched is set if it looked only for certain failures.
+	IsMatched bool `json:"matched,omitempty"`
 
 	// UnrepeatedHangs has the seeming hangs that were neither confirmed nor ruled out.
 	UnrepeatedHangs []trial.Signature `json:"-"`
-
-	isMatched bool
+	// Others has the failures that Options.Match turned down.
+	Others []OtherFailure `json:"-"`
 }
+
+// OtherFailure is one that was not asked for.
+type OtherFailure struct {
+	Package string
+	trial.Signature
+	Message string
+}
+
+func (f OtherFailure) String() string { return fmt.Sprintf("%s at %v: %s", f.Name(), f.At, f.Message) }
 
 // Tried is the number of runs under one kind of condition.
 type Tried struct {
@@ -47,7 +64,7 @@ type Tried struct {
 }
 
 // IsUrgent reports whether a finding should fail a job.
-func (r *Result) IsUrgent(f *diagnose.Finding) bool { return f.IsUrgent(r.isMatched) }
+func (r *Result) IsUrgent(f *diagnose.Finding) bool { return f.IsUrgent(r.IsMatched) }
 
 // HasUrgentFinding reports whether any finding should fail a job.
 func (r *Result) HasUrgentFinding() bool { return slices.ContainsFunc(r.Findings, r.IsUrgent) }
@@ -72,7 +89,7 @@ func (r *Result) AllFindings() (all []*diagnose.Finding) {
 
 func report(all []*scheduler, clock *clock, o Options) *Result {
 	r := &Result{
-		Format: 1, Tests: []Coverage{}, Swept: true, Seed: o.Seed, isMatched: o.Match != nil,
+		Format: 1, Tests: []Coverage{}, Tried: []Tried{}, Swept: true, Seed: o.Seed, IsMatched: o.Match != nil, CanResume: o.Memory != nil,
 		MaxStall: trial.Duration(o.MaxStall), RemoteFrom: trial.Duration(o.RemoteFrom),
 		Seconds: clock.spent().Seconds(), BuildSeconds: clock.building.Seconds(), SecondsNeeded: timeNeeded(all, clock).Seconds(),
 	}
@@ -83,19 +100,31 @@ func report(all []*scheduler, clock *clock, o Options) *Result {
 			if c.unrepeatedHangs() > 0 {
 				r.UnrepeatedHangs = append(r.UnrepeatedHangs, c.Signature)
 			}
-		}
-		r.addTests(s)
-		r.addTried(s)
-		for _, note := range slices.Concat(s.notes, s.notesOnFailures()) {
-			if !slices.Contains(r.Notes, note) {
-				r.Notes = append(r.Notes, note)
+			if c.isUnwanted || c.diagnosis.IsUnwanted() {
+				r.Others = append(r.Others, OtherFailure{s.ImportPath, c.Signature, c.message})
 			}
 		}
+		r.addTests(s)
+		for _, a := range s.accounts {
+			r.addTried(Tried{a.Name, a.runs})
+		}
+		r.AddNotes(slices.Concat(s.notes, s.notesOnFailures())...)
+		r.SearchedAfter = max(r.SearchedAfter, s.searchedAfter.Seconds())
+	}
+	if r.Count(Partial, NotRun) > 0 {
+		r.SearchedAfter = 0
 	}
 	r.Findings = rank(findings)
-	r.Tried = slices.DeleteFunc(r.Tried, func(t Tried) bool { return t.Runs == 0 })
-	slices.SortFunc(r.Tried, func(a, b Tried) int { return cmp.Or(b.Runs-a.Runs, cmp.Compare(a.What, b.What)) })
 	return r
+}
+
+// AddNotes adds those that the result does not have.
+func (r *Result) AddNotes(notes ...string) {
+	for _, note := range notes {
+		if !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		}
+	}
 }
 
 func (s *scheduler) findings() (findings []*diagnose.Finding) {
@@ -104,6 +133,9 @@ func (s *scheduler) findings() (findings []*diagnose.Finding) {
 			c.finding.FoundAfter = max(c.firstSeen.Sub(s.clock.firstBuilt), 0).Seconds()
 			findings = append(findings, c.finding)
 		}
+	}
+	for _, t := range s.survey.tests {
+		findings = append(findings, t.earlier...)
 	}
 	return findings
 }
@@ -118,7 +150,10 @@ func (r *Result) addTests(s *scheduler) {
 		coverage := s.coverageOf(t)
 		r.Tests = append(r.Tests, coverage)
 		r.Swept = r.Swept && (coverage.State == Found || coverage.State == Skipped || coverage.IsSwept)
-		if slices.ContainsFunc(s.cases.of[t.name], s.isReported) || t.undisturbed.Passes() == 0 {
+		if t.wasSearched {
+			r.Resumed++
+		}
+		if len(s.cases.findingsOf(t.name)) > 0 || t.undisturbed.Passes() == 0 {
 			continue
 		}
 		if r.Unexplained++; r.Unexplained == 1 || t.undisturbed.Passes() < r.CleanRuns {
@@ -129,14 +164,14 @@ func (r *Result) addTests(s *scheduler) {
 	}
 }
 
-func (r *Result) addTried(s *scheduler) {
-	for _, a := range s.accounts {
-		i := slices.IndexFunc(r.Tried, func(t Tried) bool { return t.What == a.Name })
-		if i < 0 {
-			i, r.Tried = len(r.Tried), append(r.Tried, Tried{What: a.Name})
-		}
-		r.Tried[i].Runs += a.runs
+// addTried keeps the commonest kind first.
+func (r *Result) addTried(more Tried) {
+	if i := slices.IndexFunc(r.Tried, func(t Tried) bool { return t.What == more.What }); i >= 0 {
+		r.Tried[i].Runs += more.Runs
+	} else if more.Runs > 0 {
+		r.Tried = append(r.Tried, more)
 	}
+	slices.SortFunc(r.Tried, func(a, b Tried) int { return cmp.Or(b.Runs-a.Runs, cmp.Compare(a.What, b.What)) })
 }
 
 // notesOnFailures accounts for each failure that is no finding. None is dropped in silence.
@@ -145,6 +180,8 @@ func (s *scheduler) notesOnFailures() (notes []string) {
 	var unwanted, unchecked []string
 	for _, c := range s.cases.all {
 		switch {
+		case (c.isUnwanted || c.diagnosis.IsUnwanted()) && s.options.Clues != nil:
+			continue // the hunt of a log shows these beside the failure that it sought
 		case c.isUnwanted || c.diagnosis.IsUnwanted():
 			unwanted = append(unwanted, fmt.Sprintf("%s also failed in a way that --match does not ask for, at %v: %s", c.Name(), c.At, c.message))
 		case c.isUnchecked():

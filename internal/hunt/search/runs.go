@@ -37,7 +37,7 @@ func (s *scheduler) startRuns(ctx context.Context) {
 func (s *scheduler) wantsLaterTurns() bool {
 	now := s.clock.spent()
 	switch {
-	case now >= s.share.end || s.cases.busy > 0:
+	case now >= s.share.end || s.cases.busy > 0 || s.options.StopWhenSearched:
 		return false
 	case s.survey.isComplete(false):
 		return true
@@ -50,6 +50,10 @@ func (s *scheduler) wantsLaterTurns() bool {
 
 // next chooses the strategy that would have had least of its share after the run.
 func (s *scheduler) next(isFirst bool) (next job, found bool) {
+	// Every test runs once before any is searched.
+	if timing, has := s.nextOf(s.timing, isFirst); has && timing.lane.isUrgent {
+		return timing, true
+	}
 	var least float64
 	for _, a := range s.accounts {
 		if a.AtOnce > 0 && a.running >= a.AtOnce {
@@ -199,6 +203,9 @@ func (s *scheduler) finish(j job, o trial.Outcome) {
 		j.lane.then(o)
 	default:
 		s.observe(j.lane, o)
+		if j.isFirst && o.OK() {
+			s.markDone(j.lane, j.plan)
+		}
 		if rest, wasCutShort := withoutFatalTests(j.plan, o); wasCutShort && j.isFirst && j.plan.Holds == nil {
 			j.lane.first = append(j.lane.first, rest)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/pool"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
 )
 
 // scheduler is the search of one package. Only the goroutine that calls search
@@ -30,6 +31,10 @@ type scheduler struct {
 	needsNoMoreTime bool
 	// wasStuck is set if a share has ended early, with nothing that could run in it.
 	wasStuck bool
+	// isResumed is set if an earlier search has run some of the tests.
+	isResumed bool
+	// searchedAfter is when every test had had its first turns, by the clock.
+	searchedAfter time.Duration
 	// err says why the package could not be searched.
 	err error
 }
@@ -68,10 +73,11 @@ func newScheduler(p *pool.Pool, o Options, clock *clock) *scheduler {
 		s.addAccount(strategy.Profile(), strategy, slices.Contains(o.Essential, strategy))
 	}
 	s.survey = newSurvey(s, Known{
-		MaxStall: o.MaxStall, CPUs: p.Machine.CPUs, HasRace: p.HasRace, CostOf: p.CostOf,
+		MaxStall: o.MaxStall, CPUs: p.Machine.CPUs, HasRace: p.HasRace, CostOf: p.CostOf, Clues: o.Clues[p.ImportPath],
 		Random: rand.New(rand.NewPCG(o.Seed, uint64(o.Shard%o.Shards))), shard: o.Shard, shards: o.Shards,
 	})
 	s.cases = newCases(s)
+	s.recall(o.Memory[p.ImportPath])
 	for _, outcome := range o.Earlier[p] {
 		s.cases.observe(outcome)
 	}
@@ -114,6 +120,7 @@ func (s *scheduler) search(ctx context.Context, share share) error {
 	for s.err == nil && ctx.Err() == nil && !s.isOver() {
 		changed := s.Changed()
 		s.survey.advance()
+		s.noteWhenSearched()
 		s.cases.advance(ctx, false)
 		s.startRuns(searching)
 		if s.isIdle() && !s.builds.isPending() {
@@ -129,7 +136,14 @@ func (s *scheduler) search(ctx context.Context, share share) error {
 	}
 	stop()
 	s.finishDiagnoses(ctx)
+	s.noteWhenSearched()
 	return ctx.Err()
+}
+
+func (s *scheduler) noteWhenSearched() {
+	if s.searchedAfter == 0 && !s.isUnfinished() {
+		s.searchedAfter = s.clock.spent()
+	}
 }
 
 // finishDiagnoses also waits for the runs and builds that have been stopped.
@@ -197,4 +211,12 @@ func (s *scheduler) hasFoundAll() bool {
 
 func (s *scheduler) hasUrgentFinding() bool {
 	return slices.ContainsFunc(s.cases.all, func(c *candidate) bool { return c.finding != nil && c.finding.IsUrgent(s.options.Match != nil) })
+}
+
+// match returns Options.Match for this package, or nil.
+func (s *scheduler) match() func(trial.Failure) bool {
+	if s.options.Match == nil {
+		return nil
+	}
+	return func(f trial.Failure) bool { return s.options.Match(s.ImportPath, f) }
 }

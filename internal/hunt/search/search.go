@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"time"
@@ -30,18 +31,31 @@ type Options struct {
 	Strategies, Essential []Strategy
 	// StopAtFirst ends the search at the first finding that is not remote.
 	StopAtFirst bool
+	// StopWhenSearched leaves out the later turns.
+	StopWhenSearched bool
 
 	MaxStall time.Duration
 	// RemoteFrom is the margin from which a failure is remote.
 	RemoteFrom time.Duration
-	// Match, if set, is what the text of a failure must match.
-	Match *regexp.Regexp
+	// Match, if set, accepts the failures that the user has asked for.
+	Match func(importPath string, f trial.Failure) bool
+	// Clues has, by package, what a log shows of those failures.
+	Clues map[string][]Clue
 	Seed  uint64
-	// Shard is taken modulo Shards, so both 0 to N-1 and 1 to N name them all.
+	// Shards, if more than one, share out the points of each test. Shard is taken modulo
+	// Shards, so both 0 to N-1 and 1 to N name them all.
 	Shard, Shards int
+	// Memory, if set, has by package what earlier searches of the same code have done.
+	// The search adds what it does.
+	Memory map[string]*Memory
 	// Earlier has runs that were made before the search, whose failures it looks into.
 	Earlier  map[*pool.Pool][]trial.Outcome
 	Progress func(done, total int)
+}
+
+// MatchText returns a Match for the failures whose text has a pattern.
+func MatchText(pattern *regexp.Regexp) func(string, trial.Failure) bool {
+	return func(_ string, f trial.Failure) bool { return pattern.MatchString(f.Text) }
 }
 
 // leastShare is the least time that is worth building a package a second time for.
@@ -70,6 +84,7 @@ func Search(ctx context.Context, pools []*pool.Pool, o Options) (*Result, error)
 	result.Interrupted = ctx.Err() != nil
 	for _, s := range all {
 		err = errors.Join(err, s.err)
+		s.remember()
 	}
 	return result, err
 }
@@ -77,12 +92,12 @@ func Search(ctx context.Context, pools []*pool.Pool, o Options) (*Result, error)
 // searchInRounds gives each package a share by its number of tests. What one does
 // not need goes to those after it, and then to those that were left unfinished.
 func searchInRounds(ctx context.Context, all []*scheduler, clock *clock, o Options) error {
-	for waiting := slices.Clone(all); len(waiting) > 0; waiting = nextRound(all, clock) {
+	for waiting := firstRound(all, clock, o); len(waiting) > 0; waiting = nextRound(all, clock, o) {
 		for i, s := range waiting {
 			othersAreUnfinished := slices.ContainsFunc(all, func(other *scheduler) bool {
 				return other != s && other.canUseMoreTime() && other.isUnfinished()
 			})
-			err := s.search(ctx, clock.shareOf(len(s.Selected), testsIn(waiting[i:]), othersAreUnfinished))
+			err := s.search(ctx, clock.shareOf(s.weight(), weightOf(waiting[i:]), othersAreUnfinished || o.StopWhenSearched))
 			if len(all) > 1 {
 				s.Release()
 			}
@@ -97,20 +112,45 @@ func searchInRounds(ctx context.Context, all []*scheduler, clock *clock, o Optio
 	return nil
 }
 
+// firstRound has every package that is unfinished. If their shares would be too short to
+// get beyond an earlier search, it has only those that are new.
+func firstRound(all []*scheduler, clock *clock, o Options) []*scheduler {
+	waiting := slices.DeleteFunc(slices.Clone(all), func(s *scheduler) bool { return s.err != nil || !s.isUnfinished() })
+	if len(waiting) > max(1, int(clock.left()/leastShare)) {
+		waiting = slices.DeleteFunc(waiting, func(s *scheduler) bool { return s.isResumed })
+	}
+	if len(waiting) == 0 {
+		return nextRound(all, clock, o)
+	}
+	return waiting
+}
+
 // nextRound returns the packages that get what is left of the budget: unfinished
 // ones, the closest to their end first, or else all that have more to try.
-func nextRound(all []*scheduler, clock *clock) []*scheduler {
+func nextRound(all []*scheduler, clock *clock, o Options) []*scheduler {
 	waiting := slices.DeleteFunc(slices.Clone(all), func(s *scheduler) bool { return !s.canUseMoreTime() })
-	if slices.ContainsFunc(waiting, (*scheduler).isUnfinished) {
+	// There may be time for only some, which should not be the same ones every night.
+	rand.New(rand.NewPCG(o.Seed, 0)).Shuffle(len(waiting), func(i, j int) { waiting[i], waiting[j] = waiting[j], waiting[i] })
+	if o.StopWhenSearched || slices.ContainsFunc(waiting, (*scheduler).isUnfinished) {
 		waiting = slices.DeleteFunc(waiting, func(s *scheduler) bool { return !s.isUnfinished() })
 	}
 	slices.SortStableFunc(waiting, func(a, b *scheduler) int { return cmp.Compare(a.workLeft(), b.workLeft()) })
-	return waiting[:min(len(waiting), int(clock.left()/leastShare))]
+	return waiting[:min(len(waiting), int(clock.left().Round(leastShare)/leastShare))]
 }
 
-func testsIn(packages []*scheduler) (n int) {
-	for _, s := range packages {
-		n += len(s.Selected)
+// weight is the number of tests that are not yet searched, or else of all.
+func (s *scheduler) weight() (tests int) {
+	for _, t := range s.survey.tests {
+		if !s.survey.hasHadFirstTurns(t, false) {
+			tests++
+		}
 	}
-	return n
+	return cmp.Or(tests, len(s.Selected))
+}
+
+func weightOf(packages []*scheduler) (tests int) {
+	for _, s := range packages {
+		tests += s.weight()
+	}
+	return tests
 }

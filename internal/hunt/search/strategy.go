@@ -75,6 +75,9 @@ type Known struct {
 	// IsControlled is set if the runtime is the patched one. If not, the four above are empty.
 	IsControlled bool
 
+	// Clues has what a log shows of the failures that are sought in the package.
+	Clues []Clue
+
 	MaxStall time.Duration
 	CPUs     int
 	HasRace  bool // every binary has the race detector already

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
 	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 )
@@ -28,6 +29,12 @@ type test struct {
 	hasPassed   bool
 	isFound     bool       // it has urgent findings, and each has a cause
 	quirks      pool.Quirk // that its runs so far have allowed for
+
+	// done has the marks of the plans that it has passed in first turns.
+	done map[mark]bool
+	// wasSearched is set if an earlier search finished it, and earlier has what that found.
+	wasSearched bool
+	earlier     []*diagnose.Finding
 }
 
 // stage is how far a test has come.
@@ -37,7 +44,8 @@ const (
 	untimed stage = iota // it has not yet run to its end
 	open
 	skipped
-	closed // it fails whenever it runs alone, so there is nothing to search for
+	closed  // it fails whenever it runs alone, so there is nothing to search for
+	resting // an earlier search has finished it, so it waits for the others
 )
 
 // survey runs each test alone to learn its time and its points, and then gives the
@@ -64,7 +72,7 @@ type survey struct {
 func newSurvey(s *scheduler, known Known) *survey {
 	v := &survey{s: s, known: known, named: map[string]*test{}, fatal: map[string]bool{}, closedSubtests: map[string]bool{}}
 	for _, name := range s.Selected {
-		v.named[name] = &test{name: name, quirks: s.Quirks(name)}
+		v.named[name] = &test{name: name, quirks: s.Quirks(name), done: map[mark]bool{}}
 		v.tests = append(v.tests, v.named[name])
 	}
 	if len(v.tests) > 0 {
@@ -80,6 +88,9 @@ func (v *survey) advance() {
 		if t.stage == open && v.s.Quirks(t.name)&voidsRuns != t.quirks&voidsRuns {
 			v.startAgain(t)
 		}
+	}
+	if v.hasStarted && !v.s.share.yields && v.isComplete(false) {
+		v.wakeRestingTests()
 	}
 	v.runAhead()
 	v.traceTimedTests()
@@ -107,6 +118,7 @@ func (v *survey) startAgain(t *test) {
 	}
 	v.untraced = slices.DeleteFunc(v.untraced, func(other *test) bool { return other == t })
 	t.hasLanes, t.undisturbed = [len(t.hasLanes)]bool{}, trial.Count{}
+	clear(t.done)
 	v.s.cases.forgetPlans(t)
 	v.time(t)
 }
@@ -174,7 +186,7 @@ func (v *survey) knownOf(tests []*test) Known {
 func (v *survey) ask(scope Scope, tests []*test, known Known) {
 	for _, a := range v.s.accounts {
 		if a.strategy != nil && a.Scope == scope {
-			a.ask(tests, known)
+			v.s.ask(a, tests, known)
 		}
 	}
 }
@@ -246,6 +258,9 @@ func (v *survey) hasTestWithoutFinding(plan trial.Plan) bool {
 
 // hasHadFirstTurns reports whether a test has, of all strategies or the essential ones.
 func (v *survey) hasHadFirstTurns(t *test, onlyEssential bool) bool {
+	if t.wasSearched {
+		return true
+	}
 	if t.stage != open {
 		return t.stage != untimed
 	}

@@ -53,9 +53,20 @@ func (v *survey) retryWithOneTest() {
 func (v *survey) start() {
 	v.hasStarted, v.lastTimed = true, time.Now()
 	for _, t := range v.tests {
-		v.time(t)
+		if t.stage != resting {
+			v.time(t)
+		}
 	}
 	v.traceStartUp()
+}
+
+// wakeRestingTests prepares them for later turns.
+func (v *survey) wakeRestingTests() {
+	for _, t := range v.tests {
+		if t.stage == resting && !t.isFound {
+			v.time(t)
+		}
+	}
 }
 
 // time runs a test alone. One that does not end soon may have hung, so it is run
@@ -70,8 +81,10 @@ func (v *survey) time(t *test) {
 		}
 	}))
 	t.stage, t.quirks = untimed, v.s.Quirks(t.name)
+	l.isUrgent = !t.hasPassed
 	var cutShort *trial.Outcome
 	l.then = func(o trial.Outcome) {
+		l.isUrgent = false
 		hasHung := slices.ContainsFunc(o.Failures, func(f trial.Failure) bool { return f.Kind == trial.Hang })
 		switch {
 		case o.TimedOut && cutShort == nil:

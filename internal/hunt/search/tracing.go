@@ -95,7 +95,7 @@ func (v *survey) traced(t *test, known Known) {
 		t.why = "it reached no delay point"
 	}
 	if known.IsControlled {
-		known.Siblings = v.siblingsOf(t.name)
+		known.Siblings = loggedFirst(v.siblingsOf(t.name), known.cluesOn(t.name))
 		v.traceTestsBefore(t, known)
 	}
 	v.ask(EachTest, []*test{t}, known)
@@ -136,7 +136,7 @@ func (v *survey) traceTestsBefore(t *test, known Known) {
 		l := a.addLane([]*test{t}, tracing(before...).With(func(p *trial.Plan) { p.Limit = patience }))
 		l.isExact, l.then = true, func(o trial.Outcome) {
 			known.Leftovers = leftoversIn(o.Trace, before)
-			a.ask([]*test{t}, known)
+			v.s.ask(a, []*test{t}, known)
 		}
 	}
 }

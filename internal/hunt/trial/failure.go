@@ -85,7 +85,12 @@ func (o Outcome) StandsFor(name, wanted string) bool {
 	if !ranWholeTest || TopLevel(name) != TopLevel(wanted) || o.StatusOf(wanted) != Unfinished {
 		return false
 	}
-	return varyingPart.ReplaceAllString(name, "0") == varyingPart.ReplaceAllString(wanted, "0")
+	return DiffersOnlyInNumbers(name, wanted)
+}
+
+// DiffersOnlyInNumbers reports whether two names could be of one subtest.
+func DiffersOnlyInNumbers(a, b string) bool {
+	return varyingPart.ReplaceAllString(a, "0") == varyingPart.ReplaceAllString(b, "0")
 }
 
 // Within reports whether a test is another, or one of its subtests.

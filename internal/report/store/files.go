@@ -15,10 +15,10 @@ type Files map[string][]byte
 
 const csvHeader = "experiment,variant,load,gomaxprocs,blocks,trials,failures,rate,low,high,design_effect,seconds,timeouts,disturbed_blocks,harness_errors,label"
 
-// LabFiles renders a document, and the data behind it, into files. The same
-// input always gives the same bytes.
-func LabFiles(d render.Document, data any, cells []*lab.Result) (Files, error) {
-	page, err := d.HTML()
+// ReportFiles renders a report, its page, and the data behind them. The same input
+// always gives the same bytes.
+func ReportFiles(report, asPage render.Document, data any) (Files, error) {
+	page, err := asPage.HTML()
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +26,16 @@ func LabFiles(d render.Document, data any, cells []*lab.Result) (Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := Files{"README.md": d.Markdown(), "index.html": page, "summary.json": summary, "summary.csv": cellsCSV(cells)}
+	return Files{"README.md": report.Markdown(), "index.html": page, "summary.json": summary}, nil
+}
+
+// LabFiles adds the cells and the plots of a run.
+func LabFiles(d render.Document, data any, cells []*lab.Result) (Files, error) {
+	files, err := ReportFiles(d, d, data)
+	if err != nil {
+		return nil, err
+	}
+	files["summary.csv"] = cellsCSV(cells)
 	for _, section := range d.Sections {
 		for _, part := range section.Parts {
 			for _, plot := range part.Plots {

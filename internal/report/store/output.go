@@ -25,6 +25,7 @@ var (
 	Page    = Kind{"a page written by flakelab", "--html", regexp.MustCompile(`^` + regexp.QuoteMeta(render.PageStart))}
 	JUnit   = Kind{"a JUnit report", "--junit", regexp.MustCompile(`^\s*(<[?!][^>]*>\s*)*<testsuites?[\s>/]`)}
 	Events  = Kind{"the output of go test -json", "--jsonfile", regexp.MustCompile(`^\{[^\n]*"Action":"`)}
+	SARIF   = Kind{"a SARIF file", "--sarif", regexp.MustCompile(`^\s*\{[^\[]*"\$schema": *"[^"]*sarif`)}
 	Profile = Kind{"a coverage profile", "-coverprofile", regexp.MustCompile(`^mode: \w+\n`)}
 )
 

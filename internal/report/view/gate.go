@@ -15,6 +15,7 @@ import (
 type GateDetail struct {
 	// Lines is the most of each attempt's output, and Slowest the number of slow tests to list.
 	Lines, Slowest int
+	Hunted         Hunted
 }
 
 // Gate is the report of a CI job.
@@ -22,7 +23,9 @@ func Gate(r *gate.Result, detail GateDetail) render.Document {
 	d := render.Document{Title: "flakelab test"}
 	for _, t := range r.TopLevel() {
 		if t.HasFailed() {
-			d.Sections = append(d.Sections, troubleSection(t, detail.Lines))
+			section := troubleSection(t, detail.Lines)
+			section.Add(detail.Hunted.parts(t)...)
+			d.Sections = append(d.Sections, section)
 		}
 	}
 	for _, printed := range r.OutsideTests {

@@ -16,7 +16,7 @@ func TestTheJobsProblemsComeFirstAmongTenAnnotations(t *testing.T) {
 		r.Tests = append(r.Tests, &gate.Test{Test: fmt.Sprint("Test", i), Verdict: gate.Failed})
 	}
 	r.Tests = append(r.Tests, &gate.Test{Test: gate.PackageTest, Verdict: gate.Failed})
-	lines := strings.Split(strings.TrimSpace(Annotations(r)), "\n")
+	lines := strings.Split(strings.TrimSpace(Annotations(r, Hunted{})), "\n")
 	testkit.Equal(t, len(lines), mostAnnotations)
 	testkit.Equal(t, lines[0], "::error::Too few tests ran.")
 	testkit.Contains(t, lines[1], gate.PackageTest)

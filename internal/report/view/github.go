@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/flakelab/flakelab/internal/gate"
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
+	"github.com/flakelab/flakelab/internal/hunt/search"
 	"github.com/flakelab/flakelab/internal/report/render"
 )
 
@@ -25,7 +26,7 @@ type annotation struct{ where, title, message string }
 
 // Annotations returns GitHub Actions workflow commands for the job's problems, and then
 // for each failed or flaky test.
-func Annotations(r *gate.Result) string {
+func Annotations(r *gate.Result, hunted Hunted) string {
 	var problems, packages, failed, flaky, allowed []annotation
 	for _, problem := range r.Problems {
 		problems = append(problems, annotation{message: problem})
@@ -33,25 +34,28 @@ func Annotations(r *gate.Result) string {
 	for _, t := range r.TopLevel() {
 		switch {
 		case t.Test == gate.PackageTest:
-			packages = append(packages, annotationOf(t, r))
+			packages = append(packages, annotationOf(t, r, hunted))
 		case t.Verdict == gate.Failed:
-			failed = append(failed, annotationOf(t, r))
+			failed = append(failed, annotationOf(t, r, hunted))
 		case t.Allowed:
-			allowed = append(allowed, annotationOf(t, r))
+			allowed = append(allowed, annotationOf(t, r, hunted))
 		case t.Verdict == gate.Flaky:
-			flaky = append(flaky, annotationOf(t, r))
+			flaky = append(flaky, annotationOf(t, r, hunted))
 		}
 	}
 	return commands("error", slices.Concat(problems, packages, failed, flaky)) + commands("warning", allowed)
 }
 
-func annotationOf(t *gate.Test, r *gate.Result) annotation {
+func annotationOf(t *gate.Test, r *gate.Result, hunted Hunted) annotation {
 	const lines = 20
 	message := fmt.Sprintf("%s: %d of %s failed. %s", t.Package, t.Failures, render.Count(t.Attempts, "attempt"), t.Why)
 	if i := slices.IndexFunc(t.History, func(a gate.Attempt) bool { return a.Output != "" }); i >= 0 {
 		message += "\n" + shorten(t.History[i].Output, lines)
 	} else if t.Test == gate.PackageTest {
 		message += "\n" + shorten(r.GoErrors, lines)
+	}
+	if diagnoses := hunted.inBrief(t); diagnoses != "" {
+		message += "\n" + diagnoses
 	}
 	return annotation{where: t.Where, title: troubleTitle(culprit(t)), message: message}
 }
@@ -75,28 +79,43 @@ func commands(level string, all []annotation) string {
 
 // placeProperties spells a file and a line from the workspace's root.
 func placeProperties(where string) string {
-	split := strings.LastIndexByte(where, ':')
-	if split < 0 {
+	if !strings.Contains(where, ":") {
 		return ""
 	}
-	path, line := where[:split], where[split+1:]
-	absolute, _ := filepath.Abs(path)
-	if fromRoot, err := filepath.Rel(os.Getenv("GITHUB_WORKSPACE"), absolute); err == nil {
-		path = fromRoot
-	}
-	return fmt.Sprintf("file=%s,line=%s,", commandProperty.Replace(filepath.ToSlash(path)), line)
+	path, line := fromRoot(where, os.Getenv("GITHUB_WORKSPACE"))
+	return fmt.Sprintf("file=%s,line=%s,", commandProperty.Replace(path), commandProperty.Replace(line))
 }
 
-// StepSummary returns the job's summary in Markdown, with the verdict first. It
-// stays under GitHub's limit of 1 MiB, over which a summary is dropped whole.
-func StepSummary(r *gate.Result, slowest int) []byte {
-	const lines, limit = 30, 900 << 10
-	d := Gate(r, GateDetail{Lines: lines, Slowest: slowest})
+// HuntAnnotations returns a workflow command for each fault that a team has not accepted.
+func HuntAnnotations(r *search.Result, goFlags []string) string {
+	var urgent, others []annotation
+	for _, f := range r.Findings {
+		a := annotation{where: f.OwnLine, title: findingTitle(f), message: inBrief(f, r, goFlags)}
+		if r.IsUrgent(f) {
+			urgent = append(urgent, a)
+		} else if f.Excuse != diagnose.Accepted {
+			others = append(others, a)
+		}
+	}
+	return commands("error", urgent) + commands("notice", others)
+}
+
+// GateSummary returns the job's summary in Markdown, with the verdict first.
+func GateSummary(r *gate.Result, detail GateDetail) []byte {
+	const lines = 30
+	detail.Lines = lines
+	d := Gate(r, detail)
 	last := len(d.Sections) - 1
 	d.Sections = slices.Concat(d.Sections[last:], d.Sections[:last])
-	text := d.Markdown()
+	return StepSummary(d)
+}
+
+// StepSummary stays under GitHub's limit of 1 MiB, over which a summary is dropped whole.
+func StepSummary(d render.Document) []byte {
+	const limit = 900 << 10
+	title, text := d.Title, d.Markdown()
 	for len(text) > limit && len(d.Sections) > 1 {
-		d.Sections, d.Title = d.Sections[:(len(d.Sections)+1)/2], "flakelab test (the log has the rest)"
+		d.Sections, d.Title = d.Sections[:(len(d.Sections)+1)/2], title+" (the log has the rest)"
 		text = d.Markdown()
 	}
 	return bytes.TrimPrefix(text, []byte(render.Marker+"\n"))

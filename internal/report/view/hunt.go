@@ -1,7 +1,9 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -17,18 +19,60 @@ const failureLines = 12
 
 // Hunt is the report of a hunt. The go test flags are repeated in its commands.
 func Hunt(r *search.Result, goFlags []string) render.Document {
-	var sections []render.Section
-	for _, f := range r.Findings {
-		sections = append(sections, findingSection(f, r, goFlags))
+	var opening, closing render.Section
+	if len(r.Findings) > 0 && len(r.Tests)+len(r.Findings) > 2 {
+		opening.Add(render.Part{Table: faultTable(r)})
 	}
-	var closing render.Section
+	sections := []render.Section{opening}
+	var excused items
+	for _, f := range r.Findings {
+		if f.Excuse == "" {
+			sections = append(sections, findingSection(f, r, goFlags))
+			continue
+		}
+		excused.add(string(f.Excuse), fmt.Sprintf("%s at %s: %s.", findingTitle(f), f.Where, f.ExcuseDetail))
+		excused.addVerbatim("", replayCommand(f, goFlags))
+	}
+	closing.Add(render.Part{List: excused})
 	if r.Unexplained > 0 {
 		closing.Add(render.Part{Text: nothingFound(r), Table: triedTable(r)}, render.Part{Text: describeBound(r)})
 	}
 	closing.Add(noteList(r.Notes))
 	closing.Add(render.Part{List: testsIn(r, search.Searched, search.Skipped, search.Partial, search.NotRun)})
-	closing.Add(render.Part{Text: describeCoverage(r)})
+	if len(r.Tests) > 0 {
+		closing.Add(render.Part{Text: describeCoverage(r)})
+	}
 	return render.Document{Sections: append(sections, closing)}
+}
+
+// OpenedBy returns the report or the page of a hunt with some parts before all else.
+func OpenedBy(parts []render.Part, d render.Document) render.Document {
+	d.Sections[0].Parts = slices.Concat(parts, d.Sections[0].Parts)
+	return d
+}
+
+// faultTable has one row for each fault, the likeliest first.
+func faultTable(r *search.Result) *render.Table {
+	table := &render.Table{Header: []string{"test", "cause", "risk", "where"}}
+	table.Numeric = len(table.Header)
+	for _, f := range r.Findings {
+		table.Add(nameAndOthers(f), f.Cause, riskAndExcuse(f), filepath.Base(f.Where))
+	}
+	return table
+}
+
+func nameAndOthers(f *diagnose.Finding) string {
+	if len(f.Also) == 0 {
+		return f.Name()
+	}
+	return f.Name() + " and " + render.Count(len(f.Also), "other")
+}
+
+func riskAndExcuse(f *diagnose.Finding) string {
+	if f.Excuse == "" {
+		return string(f.Risk)
+	}
+	return fmt.Sprintf("%s, %s", f.Risk, f.Excuse)
 }
 
 func noteList(notes []string) (list render.Part) {
@@ -74,6 +118,7 @@ func findingFacts(f *diagnose.Finding, r *search.Result, goFlags []string) []ren
 		list.addVerbatim("caller", f.Caller)
 	}
 	list.add("risk", describeRisk(f, r))
+	list.add(cmp.Or(string(f.Excuse), "new"), f.ExcuseDetail)
 	list.add("margin", describeMargin(f))
 	for _, need := range f.Needs {
 		list.add("needs", describeNeed(need))
@@ -82,7 +127,7 @@ func findingFacts(f *diagnose.Finding, r *search.Result, goFlags []string) []ren
 		list.add("shared", describeChange(change))
 	}
 	for i, step := range f.Story {
-		list.add(fmt.Sprint("step ", i+1), strings.TrimSpace(step.Goroutine+" "+step.What+" "+step.Where))
+		list.add(fmt.Sprint("step ", i+1), describeStep(step))
 	}
 	list.add("fails", fmt.Sprintf("%v: %s", f.With, f.Condition))
 	if f.Control != "" {
@@ -92,14 +137,26 @@ func findingFacts(f *diagnose.Finding, r *search.Result, goFlags []string) []ren
 	list.addVerbatim("failures log", f.OnlyInFailing...)
 	list.addVerbatim("also in", otherTests(f)...)
 	list.add("remedy", f.Remedy)
-	list.add("found", fmt.Sprintf("after %.2f s", f.FoundAfter))
+	if f.IsFromJournal {
+		list.add("found", "by an earlier hunt of the same code")
+	} else {
+		list.add("found", fmt.Sprintf("after %.2f s", f.FoundAfter))
+	}
 	list.addVerbatim("output", f.Output)
+	list.addVerbatim("replay", replayCommand(f, goFlags))
+	return list
+}
+
+func replayCommand(f *diagnose.Finding, goFlags []string) string {
 	replay := []string{"flakelab", "replay", f.Recipe}
 	if len(goFlags) > 0 {
 		replay = slices.Concat(replay, []string{"--"}, goFlags)
 	}
-	list.addVerbatim("replay", render.CommandLine(replay...))
-	return list
+	return render.CommandLine(replay...)
+}
+
+func describeStep(step diagnose.Step) string {
+	return strings.TrimSpace(step.Goroutine + " " + step.What + " " + step.Where)
 }
 
 func describeNeed(need diagnose.Need) string {
@@ -152,7 +209,7 @@ func describeRisk(f *diagnose.Finding, r *search.Result) string {
 		takes = append(takes, "chance going one way "+render.Count(f.Outcomes, "time"))
 	}
 	text := fmt.Sprintf("%s: it takes %s", f.Risk, strings.Join(takes, " and "))
-	if !r.IsUrgent(f) {
+	if !r.IsUrgent(f) && f.Excuse == "" {
 		text += ", so it does not change the exit status"
 	}
 	return text
@@ -218,9 +275,16 @@ func describeCoverage(r *search.Result) string {
 			summary += fmt.Sprintf(" %s: %d.", part.words, count)
 		}
 	}
+	if r.Resumed > 0 {
+		summary += fmt.Sprintf(" Earlier hunts of the same code had searched %d of them; --fresh starts anew.", r.Resumed)
+	}
 	if r.Count(search.Partial, search.NotRun) > 0 && r.SecondsNeeded > 0 && !r.Interrupted {
 		whole := time.Duration((r.Seconds+r.SecondsNeeded)*1.2+1) * time.Second
-		summary += fmt.Sprintf(" The rest would take about %s more: try --budget %v, or a narrower --run.", roughly(r.SecondsNeeded), trial.TwoFigures(whole))
+		advice := fmt.Sprintf("try --budget %v, or a narrower --run", trial.TwoFigures(whole))
+		if r.CanResume {
+			advice = "run the same command again, and it goes on from here"
+		}
+		summary += fmt.Sprintf(" The rest would take about %s more: %s.", roughly(r.SecondsNeeded), advice)
 	}
 	return summary
 }

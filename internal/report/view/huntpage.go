@@ -61,7 +61,7 @@ func overview(r *search.Result, firstFinding int) (section render.Section) {
 		section.Add(render.Text("The hunt was interrupted before any test had run."))
 	case r.Interrupted:
 		section.Add(render.Text("The hunt was interrupted. This is what it had found until then."))
-	case len(r.Findings) == 0:
+	case len(r.Findings) == 0 && len(r.Tests) > 0:
 		section.Add(render.Text("Finding nothing is no proof. This is what the hunt covered."))
 	}
 	if len(r.Findings) == 0 {
@@ -70,11 +70,7 @@ func overview(r *search.Result, firstFinding int) (section render.Section) {
 	index := &render.Table{Header: []string{"test", "cause", "risk", "fails", "where"}}
 	index.Numeric = len(index.Header)
 	for i, f := range r.Findings {
-		name := numbered(i, f.Name())
-		if len(f.Also) > 0 {
-			name += " and " + render.Count(len(f.Also), "other")
-		}
-		index.Add(name, f.Cause, f.Risk, f.With, f.Where)
+		index.Add(numbered(i, nameAndOthers(f)), f.Cause, riskAndExcuse(f), f.With, f.Where)
 		index.Links = append(index.Links, firstFinding+i)
 	}
 	section.Add(render.Part{Text: "Each finding is one way in which a test fails. The likeliest comes first.", Table: index})

@@ -45,6 +45,7 @@ type junitCase struct {
 	Reruns  []junitAttempt `xml:"rerunFailure"`
 	Flakes  []junitAttempt `xml:"flakyFailure"`
 	Skipped *junitAttempt  `xml:"skipped"`
+	Output  string         `xml:"system-out,omitempty"`
 }
 
 // Text is never put in CDATA, where encoding/xml would let through the control
@@ -62,13 +63,13 @@ func (s seconds) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%.3f",
 
 // JUnit renders a job in Surefire's form, which keeps every failed attempt. The cases
 // have the names that gotestsum gives them.
-func JUnit(r *gate.Result) ([]byte, error) {
+func JUnit(r *gate.Result, hunted Hunted) ([]byte, error) {
 	var suites []*junitSuite
 	for _, t := range r.Tests {
 		if len(suites) == 0 || suites[len(suites)-1].Name != t.Package {
 			suites = append(suites, &junitSuite{Name: t.Package, Timestamp: r.Started.Format(time.RFC3339)})
 		}
-		suites[len(suites)-1].add(t, r.GoErrors)
+		suites[len(suites)-1].add(t, r.GoErrors, hunted.inBrief(t))
 	}
 	root := junitRoot{Time: seconds(r.Seconds), Suites: suites}
 	for _, s := range suites {
@@ -81,8 +82,8 @@ func JUnit(r *gate.Result) ([]byte, error) {
 	return append(text.Bytes(), '\n'), err
 }
 
-func (s *junitSuite) add(t *gate.Test, goErrors string) {
-	c := junitCase{Name: t.Test, Class: t.Package}
+func (s *junitSuite) add(t *gate.Test, goErrors, diagnoses string) {
+	c := junitCase{Name: t.Test, Class: t.Package, Output: render.Printable(diagnoses)}
 	var failed []junitAttempt
 	for i, a := range t.History {
 		if i == 0 || a.Result == gotest.Pass {

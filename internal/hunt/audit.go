@@ -1,0 +1,57 @@
+package hunt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/flakelab/flakelab/internal/hunt/journal"
+	"github.com/flakelab/flakelab/internal/hunt/runner"
+	"github.com/flakelab/flakelab/internal/hunt/search"
+)
+
+// Journal says what a hunt does with the journal in its folder.
+type Journal struct {
+	// Writes stores the result. Remembers also stores how far the search came, and
+	// Resumes goes on from there.
+	Writes, Remembers, Resumes bool
+	// Version is flakelab's. Another may have other first turns.
+	Version string
+}
+
+// audit is a hunt's use of its journal.
+type audit struct {
+	*journal.Journal
+	digests map[string]string
+	memory  map[string]*search.Memory
+	notes   []string
+}
+
+func openAudit(ctx context.Context, o Options, w *runner.Workspace, sharesPoints bool) (*audit, error) {
+	a := &audit{Journal: journal.New(o.Shard.number(), o.Shard.count())}
+	if !o.Journal.Writes {
+		return a, nil
+	}
+	if earlier, err := journal.Read(a.PathIn(o.Out)); err == nil {
+		a.Packages = earlier.Packages
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		a.notes = append(a.notes, fmt.Sprintf("The hunt began anew, since %v.", err))
+	}
+	if !o.Journal.Remembers {
+		return a, nil
+	}
+	tool, err := toolInCheckout(ctx, o.Tests)
+	if err != nil {
+		return nil, err
+	}
+	settings := fmt.Sprint(o.Journal.Version, w.Flags.Args(), o.Search.MaxStall, o.Search.RemoteFrom, sharesPoints)
+	if a.digests, err = journal.Digests(ctx, tool, o.Tests.Packages, settings); err != nil {
+		return nil, err
+	}
+	a.memory = map[string]*search.Memory{}
+	if o.Journal.Resumes {
+		a.memory = a.Memory(a.digests)
+	}
+	return a, nil
+}

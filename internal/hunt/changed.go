@@ -1,0 +1,227 @@
+package hunt
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/gotest"
+	"github.com/flakelab/flakelab/internal/hunt/change"
+	"github.com/flakelab/flakelab/internal/hunt/pool"
+	"github.com/flakelab/flakelab/internal/hunt/runner"
+	"github.com/flakelab/flakelab/internal/hunt/search"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/inject"
+)
+
+// Review is the hunt of a change.
+type Review struct {
+	*search.Result
+	MergeBase string `json:"merge_base"`
+	// Edited counts the tests that are new or edited, which come first in Tests. The
+	// others reach changed code.
+	Edited int `json:"edited_tests"`
+}
+
+// IsUnfinished reports whether a new or edited test has not been searched.
+func (r *Review) IsUnfinished() bool {
+	edited := search.Result{Tests: r.Tests[:r.Edited]}
+	return edited.Count(search.Partial, search.NotRun) > 0
+}
+
+// Changed hunts the tests that are new or edited since the merge base with ref, and then
+// those that reach changed code. It excuses the findings that the merge base has too.
+func Changed(ctx context.Context, o Options, ref string) (*Review, error) {
+	c, err := change.Since(ctx, o.Tests.Dir, ref)
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := touchedPackages(ctx, o.Tests, c)
+	if err != nil {
+		return nil, err
+	}
+	review := &Review{Result: search.Empty(o.Search), MergeBase: c.Base}
+	if c.ChangesDependencies() {
+		review.AddNotes("A go.mod has changed. No test is hunted for that alone.")
+	}
+	if len(inputs) == 0 {
+		return review, nil
+	}
+	o.Tests.Packages = slices.Sorted(maps.Keys(inputs))
+	w, err := runner.Open(ctx, o.Tests)
+	if errors.As(err, new(runner.NoTestError)) {
+		return review, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	o.warnOfFlags(w, nil)
+
+	r := reviewer{Options: o, Review: review, workspace: w, change: c, inputs: inputs}
+	err = r.search(ctx)
+	o.complete(review.Result, w)
+	if ctx.Err() == nil {
+		err = errors.Join(err, compareWithBase(ctx, o, w, review))
+	}
+	return review, errors.Join(err, saveRecipes(review.Result, o.Out))
+}
+
+func touchedPackages(ctx context.Context, tests runner.Options, c *change.Change) (map[string]gotest.Inputs, error) {
+	tool, err := toolInCheckout(ctx, tests)
+	if err != nil {
+		return nil, err
+	}
+	// A pattern with a slip in it must not pass for a change that touches no test.
+	packages, err := tool.Find(ctx, tests.Packages)
+	if err == nil {
+		err = gotest.CheckFound(packages, tests.Packages)
+	}
+	if err != nil || c.IsEmpty() {
+		return nil, err
+	}
+	inputs, err := tool.InputsOf(ctx, tests.Packages)
+	maps.DeleteFunc(inputs, func(_ string, in gotest.Inputs) bool { return !c.Touches(in) })
+	files := map[string]bool{}
+	for _, in := range inputs {
+		for _, path := range in.Files {
+			files[path] = true
+		}
+	}
+	c.Follow(slices.Sorted(maps.Keys(files)))
+	return inputs, err
+}
+
+// reviewer shares one budget among the searches of a change.
+type reviewer struct {
+	Options
+	*Review
+	workspace *runner.Workspace
+	change    *change.Change
+	inputs    map[string]gotest.Inputs
+}
+
+// testID names a top-level test.
+type testID struct{ pkg, name string }
+
+func (r *reviewer) isEdited(p *trial.Package, test string) bool {
+	return r.change.Edits(p.Declared[test].Path, test)
+}
+
+func (r *reviewer) timeLeft() time.Duration {
+	return max(r.Search.Budget-time.Duration(r.Seconds*float64(time.Second)), time.Second)
+}
+
+func (r *reviewer) search(ctx context.Context) (err error) {
+	all := r.workspace.Packages
+	for _, p := range all {
+		err = errors.Join(err, p.Err)
+	}
+	all = slices.DeleteFunc(slices.Clone(all), func(p *trial.Package) bool { return p.Err != nil })
+	others := narrowed(all, func(p *trial.Package, test string) bool { return !r.isEdited(p, test) })
+	reaches := r.testsThatReach(ctx, others)
+	reaching := narrowed(others, func(p *trial.Package, test string) bool { return reaches[testID{p.ImportPath, test}] })
+	neighbours := narrowed(others, func(p *trial.Package, test string) bool {
+		return !reaches[testID{p.ImportPath, test}] && r.change.ChangesTestsOf(r.inputs[p.ImportPath])
+	})
+
+	// An edited test can break another that runs after it.
+	ordersOnly := r.Search
+	ordersOnly.Budget, ordersOnly.Strategies, ordersOnly.StopWhenSearched = r.timeLeft()/4, []search.Strategy{search.Orders{}}, true
+	err = errors.Join(err, r.add(ctx, neighbours, ordersOnly, onlyFindings))
+
+	// The edited tests may take all the time for their first turns, and half for later ones.
+	first := r.Search
+	first.Budget = r.timeLeft()
+	if reaching != nil {
+		first.Budget, first.Overtime, first.Essential = r.timeLeft()/2, r.timeLeft()/2, search.Strategies()
+	}
+	err = errors.Join(err, r.add(ctx, narrowed(all, r.isEdited), first, nil))
+	r.Edited = len(r.Result.Tests)
+
+	second := r.Search
+	second.Budget = r.timeLeft()
+	return errors.Join(err, r.add(ctx, reaching, second, nil))
+}
+
+// onlyFindings drops what a search says of tests that it has not looked at closely.
+func onlyFindings(r *search.Result) {
+	r.Tests, r.Unexplained, r.SecondsNeeded, r.Swept = nil, 0, 0, true
+}
+
+func (r *reviewer) add(ctx context.Context, packages []*trial.Package, o search.Options, trim func(*search.Result)) error {
+	if packages == nil {
+		return nil
+	}
+	o.Progress = progressAfter(r.Seconds, r.Search)
+	result, err := search.Search(ctx, poolsFor(packages, r.workspace), o)
+	if trim != nil {
+		trim(result)
+	}
+	r.Result = search.Merge(r.Result, result)
+	return err
+}
+
+// progressAfter reports that of a search as part of a longer one.
+func progressAfter(seconds float64, whole search.Options) func(done, total int) {
+	if whole.Progress == nil {
+		return nil
+	}
+	total := int(whole.Budget.Seconds())
+	return func(done, _ int) { whole.Progress(min(int(seconds)+done, total), total) }
+}
+
+// testsThatReach runs each test once, with a trace. One that fails, or does not end in
+// time, counts as reaching the change.
+func (r *reviewer) testsThatReach(ctx context.Context, packages []*trial.Package) map[testID]bool {
+	reaches := map[testID]bool{}
+	for i, p := range poolsFor(packages, r.workspace) {
+		unrelated := map[string]bool{}
+		if !r.change.ChangesDataOf(r.inputs[p.ImportPath]) {
+			began := time.Now()
+			_, err := p.Build(ctx, trial.Build{Instrumented: true})
+			r.BuildSeconds += time.Since(began).Seconds()
+			if err == nil {
+				began = time.Now()
+				unrelated = r.unrelatedTests(ctx, p, r.timeLeft()/3/time.Duration(len(packages)-i))
+				r.Seconds += time.Since(began).Seconds()
+			}
+		}
+		for _, test := range p.Selected {
+			reaches[testID{p.ImportPath, test}] = !unrelated[test]
+		}
+		if len(r.workspace.Packages) > 1 {
+			p.Release()
+		}
+	}
+	return reaches
+}
+
+func (r *reviewer) unrelatedTests(ctx context.Context, p *pool.Pool, within time.Duration) map[string]bool {
+	ctx, cancel := context.WithTimeout(ctx, max(within, time.Second))
+	defer cancel()
+	var mu sync.Mutex
+	var running sync.WaitGroup
+	unrelated := map[string]bool{}
+	for _, test := range p.Selected {
+		running.Go(func() {
+			o, err := p.Run(ctx, trial.Alone(test).Traced().Skipping(), pool.Search)
+			mu.Lock()
+			defer mu.Unlock()
+			unrelated[test] = err == nil && o.OK() && !r.isReachedIn(o, p.Points())
+		})
+	}
+	running.Wait()
+	return unrelated
+}
+
+func (r *reviewer) isReachedIn(o trial.Outcome, points inject.Points) bool {
+	for point := range o.Hits {
+		if p := points.At(point); r.change.Affects(p.Path, p.Line) {
+			return true
+		}
+	}
+	return false
+}

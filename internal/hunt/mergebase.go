@@ -1,0 +1,140 @@
+package hunt
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
+	"github.com/flakelab/flakelab/internal/hunt/recipe"
+	"github.com/flakelab/flakelab/internal/hunt/runner"
+	"github.com/flakelab/flakelab/internal/hunt/search"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
+	"github.com/flakelab/flakelab/internal/hunt/verify"
+)
+
+// comparison asks of findings whether the merge base has them too.
+type comparison struct {
+	Options
+	review     *Review
+	head, base *runner.Workspace
+}
+
+// compareWithBase excuses the urgent findings that are not new. One that cannot be compared
+// stays urgent.
+func compareWithBase(ctx context.Context, o Options, head *runner.Workspace, review *Review) error {
+	urgent := slices.DeleteFunc(review.AllFindings(), func(f *diagnose.Finding) bool { return !review.IsUrgent(f) })
+	if len(urgent) == 0 {
+		return nil
+	}
+	base, closeBase, err := openRevision(ctx, o.Tests, review.MergeBase, runner.OpenEmpty)
+	if err != nil {
+		review.AddNotes(fmt.Sprintf("The merge base cannot be tested, so every finding counts as new: %v", err))
+		return ctx.Err()
+	}
+	defer closeBase()
+	c := comparison{o, review, head, base}
+	slices.SortStableFunc(urgent, func(a, b *diagnose.Finding) int { return strings.Compare(a.Package, b.Package) })
+	for _, f := range urgent {
+		if err := c.judge(ctx, f); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			f.ExcuseDetail = fmt.Sprintf("it counts as new, since it cannot be run at the merge base: %v", err)
+		}
+	}
+	review.Rank()
+	return nil
+}
+
+func (c comparison) judge(ctx context.Context, f *diagnose.Finding) error {
+	atBase, err := c.replay(ctx, c.base, f.ToSave, func(count trial.Count) bool { return count.Failures > 0 || f.With.Exceeds(count) })
+	switch {
+	case runner.IsAbsent(err):
+		f.ExcuseDetail = "the merge base does not have this test"
+		return nil
+	case err != nil:
+		return err
+	case atBase.Failures > 0:
+		f.Excuse, f.ExcuseDetail = diagnose.Old, fmt.Sprintf("its recipe also fails at the merge base (%v)", atBase)
+		return c.tryShorterHolds(ctx, f)
+	}
+	f.ExcuseDetail = fmt.Sprintf("its recipe does not fail at the merge base (%v)", atBase)
+	if !f.With.Exceeds(atBase) {
+		f.Excuse, f.ExcuseDetail = diagnose.Undecided, fmt.Sprintf("it is too rare to compare: %v here, and %v at the merge base", f.With, atBase)
+	}
+	return c.seekAtBase(ctx, f)
+}
+
+// replay runs a recipe until the count is enough, within bounds.
+func (c comparison) replay(ctx context.Context, w *runner.Workspace, r recipe.Recipe, isEnough func(trial.Count) bool) (count trial.Count, err error) {
+	const leastRuns, mostRuns, patience = 5, 200, 10 * time.Second
+	began := time.Now()
+	if err := w.Choose(ctx, r.Package, r.Flags(c.Tests.Flags)); err != nil {
+		return count, err
+	}
+	staged, err := verify.Stage(ctx, poolsOf(w)[0], r)
+	if err != nil {
+		return count, err
+	}
+	c.review.BuildSeconds += time.Since(began).Seconds()
+	began = time.Now()
+	defer func() { c.review.Seconds += time.Since(began).Seconds() }()
+	for count.Runs < leastRuns || !isEnough(count) && count.Runs < mostRuns && time.Since(began) < patience {
+		more, err := staged.Replay(ctx, 1, func(int, int) {})
+		if err != nil {
+			return count, err
+		}
+		count.Add(more.Failures > 0)
+	}
+	return count, nil
+}
+
+// tryShorterHolds is for a change that narrows a margin. A hold may last long enough to
+// break the merge base too, though that is remote there. If shorter holds fail only the
+// change, they become the recipe.
+func (c comparison) tryShorterHolds(ctx context.Context, f *diagnose.Finding) error {
+	longest := trial.Duration(max(c.Search.RemoteFrom/2, 2*time.Duration(f.Margin)))
+	shorter := f.ToSave
+	shorter.Stalls = slices.Clone(shorter.Stalls)
+	for i := range shorter.Stalls {
+		shorter.Stalls[i].For = min(shorter.Stalls[i].For, longest)
+	}
+	if slices.Equal(shorter.Stalls, f.ToSave.Stalls) {
+		return nil
+	}
+	const runs = 10
+	hasAllRuns := func(count trial.Count) bool { return count.Runs >= runs }
+	atBase, err := c.replay(ctx, c.base, shorter, func(count trial.Count) bool { return count.Failures > 0 || hasAllRuns(count) })
+	if err != nil || atBase.Failures > 0 {
+		return ctx.Err() // it is old, by its own recipe
+	}
+	here, err := c.replay(ctx, c.head, shorter, hasAllRuns)
+	if err == nil && here.Exceeds(atBase) {
+		f.ToSave, f.With, f.Condition = shorter, here, shorter.Describe()
+		f.Excuse, f.ExcuseDetail = "", fmt.Sprintf("its recipe does not fail at the merge base (%v), though a longer hold does", atBase)
+	}
+	return ctx.Err()
+}
+
+// seekAtBase hunts the same failure there. A recipe can miss an old flake, if the change
+// has rewritten the line that it holds.
+func (c comparison) seekAtBase(ctx context.Context, f *diagnose.Finding) error {
+	const enoughForOneFailure = 5 * time.Second
+	o := c.Search
+	o.Budget, o.Progress = min(o.Budget, enoughForOneFailure), nil
+	o.Match = func(_ string, other trial.Failure) bool {
+		return other.Kind == f.Failed.Kind && other.Detail == f.Failed.Detail
+	}
+	result, err := search.Search(ctx, poolsOf(c.base), o)
+	c.review.AddTime(result)
+	for _, old := range result.AllFindings() {
+		old.ToSave.KeepFlags(c.base.Flags)
+		// A test that now fails every time is not excused by an old flake.
+		if old.Risk != diagnose.Remote && f.Cause != diagnose.Always && old.ToSave.Identity() == f.ToSave.Identity() {
+			f.Excuse, f.ExcuseDetail = diagnose.Old, "a hunt finds the same failure at the merge base: "+old.Condition
+		}
+	}
+	return err
+}
