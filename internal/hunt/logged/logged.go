@@ -115,8 +115,8 @@ func (m module) holding(f *Failure, packages []gotest.Package) []gotest.Package 
 	return slices.DeleteFunc(slices.Clone(packages), func(p gotest.Package) bool { return len(m.testsMeant(f, p)) == 0 })
 }
 
-// testsMeant goes by the best that the log has: a result, a name in its text, a line of a
-// test file, or only the package.
+// testsMeant goes by the best that the log has: a result, a name in its text, a test
+// file, or only the package.
 func (m module) testsMeant(f *Failure, p gotest.Package) []gotest.Func {
 	all := m.testsOf(p)
 	where := func(isMeant func(gotest.Func) bool) []gotest.Func {
@@ -129,17 +129,21 @@ func (m module) testsMeant(f *Failure, p gotest.Package) []gotest.Func {
 	if named := where(func(test gotest.Func) bool { return slices.Contains(names, test.Name) }); len(named) > 0 {
 		return named
 	}
-	places := slices.Concat(f.Symptom.Places(), f.Symptom.Stacks())
-	inFile := where(func(test gotest.Func) bool {
-		return slices.ContainsFunc(places, func(at trial.Line) bool { return at.Path == filepath.Base(test.Pos.Filename) })
-	})
-	if len(inFile) == 0 && f.Package != "" {
+	files := testFile.FindAllString(f.Text, -1)
+	if inFile := where(func(test gotest.Func) bool { return slices.Contains(files, filepath.Base(test.Pos.Filename)) }); len(inFile) > 0 {
+		return inFile
+	}
+	isNamed := func(file string) bool { return slices.Contains(files, file) }
+	if f.Package != "" || slices.ContainsFunc(slices.Concat(p.TestGoFiles, p.XTestGoFiles), isNamed) {
 		return all
 	}
-	return inFile
+	return nil
 }
 
-var testName = regexp.MustCompile(`\b(Test|Example|Fuzz)[\p{L}\d_]*`)
+var (
+	testName = regexp.MustCompile(`\b(Test|Example|Fuzz)[\p{L}\d_]*`)
+	testFile = regexp.MustCompile(`[\w.-]+_test\.go`)
+)
 
 // fullNameIn returns the subtest that a text says has failed, or else the test.
 func fullNameIn(text, test string) string {

@@ -6,6 +6,8 @@ import "time"
 type clock struct {
 	budget, overtime time.Duration
 	progress         func(done, total int)
+	// allowance is what one test may cost while others wait.
+	allowance time.Duration
 
 	started    time.Time
 	building   time.Duration

@@ -113,6 +113,9 @@ func (l *lane) charge(time time.Duration) {
 	l.spent += time
 	l.account.spent += time
 	l.account.spentOn[l.owner()] += time
+	if len(l.tests) == 1 {
+		l.tests[0].spent += time
+	}
 }
 
 // owner returns the test that pays for the lane, together with its other subtests.

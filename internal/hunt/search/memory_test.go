@@ -75,6 +75,20 @@ func TestEveryTestRunsBeforeAnyIsSearched(t *testing.T) {
 	})
 }
 
+func TestCostlyTestsWaitForTheOthers(t *testing.T) {
+	simulate(t, "in all packages", func(t *testing.T) {
+		var pools []*pool.Pool
+		for _, name := range []string{"a", "b"} {
+			p := &sim.Package{Name: name, Tests: []sim.Test{withPoints("TestHeavy", 40, 2*time.Second, 0)}}
+			for i := range 20 {
+				p.Tests = append(p.Tests, withPoints(fmt.Sprint("Test", i), 20, 10*ms, 0))
+			}
+			pools = append(pools, p.Pool())
+		}
+		testkit.Equal(t, mustSearch(t, options(25*time.Second), pools...).Count(Searched) >= 38, true)
+	})
+}
+
 func TestShardsOfOneTestMergeToItsWeakestState(t *testing.T) {
 	in := func(state State) *Result {
 		return &Result{Tests: []Coverage{{Package: "m", Test: "TestA", State: state}}}

@@ -14,16 +14,18 @@ type job struct {
 	lane    *lane
 	plan    trial.Plan
 	isFirst bool
+	// These two are set once it has started.
+	isCheap, isQuick bool
 }
 
 func (s *scheduler) startRuns(ctx context.Context) {
 	for s.HasRoomFor(trial.Plan{}) {
-		next, found := s.next(true)
+		next, found := s.nextFirstTurn()
 		if !found {
 			s.considerRaceBuild(ctx, true)
 		}
 		if !found && s.wantsLaterTurns() {
-			next, found = s.next(false)
+			next, found = s.next(false, anyJob)
 		}
 		if !found || !s.start(ctx, next) {
 			break
@@ -37,7 +39,7 @@ func (s *scheduler) startRuns(ctx context.Context) {
 func (s *scheduler) wantsLaterTurns() bool {
 	now := s.clock.spent()
 	switch {
-	case now >= s.share.end || s.cases.busy > 0 || s.options.StopWhenSearched:
+	case now >= s.share.end || s.cases.busy > 0 || s.options.StopWhenSearched || s.isHoldingBack:
 		return false
 	case s.survey.isComplete(false):
 		return true
@@ -49,9 +51,9 @@ func (s *scheduler) wantsLaterTurns() bool {
 }
 
 // next chooses the strategy that would have had least of its share after the run.
-func (s *scheduler) next(isFirst bool) (next job, found bool) {
+func (s *scheduler) next(isFirst bool, isEligible func(job) bool) (next job, found bool) {
 	// Every test runs once before any is searched.
-	if timing, has := s.nextOf(s.timing, isFirst); has && timing.lane.isUrgent {
+	if timing, has := s.nextOf(s.timing, isFirst, isEligible); has && timing.lane.isUrgent {
 		return timing, true
 	}
 	var least float64
@@ -59,7 +61,7 @@ func (s *scheduler) next(isFirst bool) (next job, found bool) {
 		if a.AtOnce > 0 && a.running >= a.AtOnce {
 			continue
 		}
-		if candidate, has := s.nextOf(a, isFirst); has {
+		if candidate, has := s.nextOf(a, isFirst, isEligible); has {
 			if used := (a.spent + s.priceOf(candidate.plan)).Seconds() / a.Share; !found || used < least {
 				next, found, least = candidate, true, used
 			}
@@ -68,13 +70,14 @@ func (s *scheduler) next(isFirst bool) (next job, found bool) {
 	return next, found
 }
 
-func (s *scheduler) nextOf(a *account, isFirst bool) (next job, found bool) {
+func (s *scheduler) nextOf(a *account, isFirst bool, isEligible func(job) bool) (next job, found bool) {
 	for _, l := range a.lanes {
 		if isFirst && len(l.first) == 0 || found && !l.goesBefore(next.lane) {
 			continue
 		}
-		if plan, has := s.skipToUseful(l, isFirst); has && s.canStart(job{l, plan, isFirst}) {
-			next, found = job{l, plan, isFirst}, true
+		plan, has := s.skipToUseful(l, isFirst)
+		if j := (job{lane: l, plan: plan, isFirst: isFirst}); has && isEligible(j) && s.canStart(j) {
+			next, found = j, true
 		}
 	}
 	return next, found
@@ -163,6 +166,7 @@ func (s *scheduler) start(ctx context.Context, j job) (started bool) {
 		return false
 	}
 	charged := s.priceOf(j.plan)
+	j = s.rated(j)
 	j.lane.advance()
 	j.lane.charge(charged)
 	s.count(j, +1)
@@ -187,6 +191,7 @@ func (s *scheduler) start(ctx context.Context, j job) (started bool) {
 func (s *scheduler) count(j job, change int) {
 	s.running += change
 	j.lane.account.running += change
+	s.thrift.count(j, change)
 	if j.isFirst {
 		j.lane.inFirst += change
 	} else {

@@ -26,6 +26,7 @@ type scheduler struct {
 	cases    *cases
 	builds   builds
 	running  int
+	thrift
 
 	notes           []string
 	needsNoMoreTime bool
@@ -67,7 +68,7 @@ func (in *inbox) deliver() {
 }
 
 func newScheduler(p *pool.Pool, o Options, clock *clock) *scheduler {
-	s := &scheduler{Pool: p, options: o, clock: clock, inbox: inbox{signal: make(chan struct{}, 1)}, err: p.Err}
+	s := &scheduler{Pool: p, options: o, clock: clock, inbox: inbox{signal: make(chan struct{}, 1)}, err: p.Err, thrift: thrift{runsOf: map[string]int{}}}
 	s.timing = s.addAccount(Profile{Name: "each test alone", Share: 6, KeepsRealClock: true}, nil, true)
 	for _, strategy := range o.Strategies {
 		s.addAccount(strategy.Profile(), strategy, slices.Contains(o.Essential, strategy))
@@ -123,6 +124,9 @@ func (s *scheduler) search(ctx context.Context, share share) error {
 		s.noteWhenSearched()
 		s.cases.advance(ctx, false)
 		s.startRuns(searching)
+		if s.hasOnlyCostlyRunsLeft() && !s.cases.hasWork() {
+			break
+		}
 		if s.isIdle() && !s.builds.isPending() {
 			// The plans that are left may fit into a larger share, but get only one more.
 			s.needsNoMoreTime = s.wasStuck || !s.isUnfinished()
@@ -134,6 +138,7 @@ func (s *scheduler) search(ctx context.Context, share share) error {
 	if s.hasFoundAll() {
 		s.needsNoMoreTime = true
 	}
+	s.hasHadShare = true
 	stop()
 	s.finishDiagnoses(ctx)
 	s.noteWhenSearched()

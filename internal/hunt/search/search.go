@@ -79,6 +79,7 @@ func Search(ctx context.Context, pools []*pool.Pool, o Options) (*Result, error)
 		all = append(all, s)
 	}
 
+	clock.allowance = allowanceFor(o.Budget+o.Overtime, weightOf(firstRound(all, clock, o)))
 	err := searchInRounds(ctx, all, clock, o)
 	result := report(all, clock, o)
 	result.Interrupted = ctx.Err() != nil

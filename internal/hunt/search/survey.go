@@ -27,8 +27,9 @@ type test struct {
 	// undisturbed counts the processes of the plain build in which it ran so.
 	undisturbed trial.Count
 	hasPassed   bool
-	isFound     bool       // it has urgent findings, and each has a cause
-	quirks      pool.Quirk // that its runs so far have allowed for
+	spent       time.Duration // on runs that were only for it
+	isFound     bool          // it has urgent findings, and each has a cause
+	quirks      pool.Quirk    // that its runs so far have allowed for
 
 	// done has the marks of the plans that it has passed in first turns.
 	done map[mark]bool

@@ -91,8 +91,20 @@ func (s Symptom) likeliestMessage() message {
 	return s.messages[len(s.messages)-1]
 }
 
-func (m message) isLike(other message) bool {
-	return m.at.Path == other.at.Path && slices.Equal(wordsOf(m.core), wordsOf(other.core))
+// isLike is for a message of the log, which whoever pasted it may have broken into lines.
+func (m message) isLike(ours message) bool {
+	const mostLines = 6
+	wanted := wordsOf(ours.core)
+	if m.at.Path != ours.at.Path || m.isError {
+		return m.at.Path == ours.at.Path && slices.Equal(wordsOf(m.core), wanted)
+	}
+	lines := strings.SplitN(strings.TrimSpace(m.text), "\n", mostLines+1)
+	for i := range min(len(lines), mostLines) {
+		if slices.Equal(wordsOf(strings.Join(lines[:i+1], " ")), wanted) {
+			return true
+		}
+	}
+	return false
 }
 
 // compareAssertion wants our first error in the log, and no error before it there that we

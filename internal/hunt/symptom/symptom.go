@@ -97,14 +97,6 @@ func (s Symptom) Key() string {
 	return key
 }
 
-// Places returns the lines at which the test logged, each with only the name of its file.
-func (s Symptom) Places() (places []trial.Line) {
-	for _, m := range s.messages {
-		places = append(places, m.at)
-	}
-	return places
-}
-
 // Stacks returns the user's lines in its stacks, each with only the name of its file.
 func (s Symptom) Stacks() (lines []trial.Line) {
 	for _, f := range s.ownFrames(s.text) {

@@ -47,6 +47,7 @@ func TestAssertions(t *testing.T) {
 	}{
 		{"other numbers and lines", "a_test.go:90: got 7 messages, want 1", 4, "    a_test.go:4: got 0 messages, want 1", Same},
 		{"other paths", `C:\ci\a_test.go:5: open C:\tmp\x: denied`, 5, "    a_test.go:5: open /tmp/y: denied", Same},
+		{"broken into lines", "a_test.go:5: open:\n    denied by\n    the system\nIt happens often.", 5, "    a_test.go:5: open: denied by the system", Same},
 		{"after lines that were only logged", "a_test.go:2: starting\na_test.go:4: got 2 messages, want 1", 4, "    a_test.go:4: got 0 messages, want 1", Same},
 		{"another error at the same line", "a_test.go:5: connection refused", 5, "    a_test.go:5: EOF", Different},
 		{"the same error at its twin", "a_test.go:6: EOF", 5, "    a_test.go:5: EOF", Different},
