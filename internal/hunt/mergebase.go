@@ -49,7 +49,12 @@ func compareWithBase(ctx context.Context, o Options, head *runner.Workspace, rev
 }
 
 func (c comparison) judge(ctx context.Context, f *diagnose.Finding) error {
-	atBase, err := c.replay(ctx, c.base, f.ToSave, func(count trial.Count) bool { return count.Failures > 0 || f.With.Exceeds(count) })
+	// As many runs again on the branch must be able to show a difference, with room for bad luck.
+	isEnough := func(count trial.Count) bool {
+		expected := trial.Count{Runs: count.Runs, Failures: int(0.7 * f.With.Rate() * float64(count.Runs))}
+		return count.Failures > 0 || expected.Exceeds(count)
+	}
+	atBase, err := c.replay(ctx, c.base, f.ToSave, isEnough)
 	switch {
 	case runner.IsAbsent(err):
 		f.ExcuseDetail = "the merge base does not have this test"
@@ -60,9 +65,14 @@ func (c comparison) judge(ctx context.Context, f *diagnose.Finding) error {
 		f.Excuse, f.ExcuseDetail = diagnose.Old, fmt.Sprintf("its recipe also fails at the merge base (%v)", atBase)
 		return c.tryShorterHolds(ctx, f)
 	}
-	f.ExcuseDetail = fmt.Sprintf("its recipe does not fail at the merge base (%v)", atBase)
-	if !f.With.Exceeds(atBase) {
-		f.Excuse, f.ExcuseDetail = diagnose.Undecided, fmt.Sprintf("it is too rare to compare: %v here, and %v at the merge base", f.With, atBase)
+	// The hunt made its runs side by side. Only runs that are made alike can be compared.
+	here, err := c.replay(ctx, c.head, f.ToSave, func(count trial.Count) bool { return count.Exceeds(atBase) || count.Runs >= atBase.Runs })
+	if err != nil {
+		return err
+	}
+	f.ExcuseDetail = fmt.Sprintf("its recipe does not fail at the merge base (%v), and does here (%v)", atBase, here)
+	if !here.Exceeds(atBase) {
+		f.Excuse, f.ExcuseDetail = diagnose.Undecided, fmt.Sprintf("its recipe is too weak to compare: %v here, and %v at the merge base", here, atBase)
 	}
 	return c.seekAtBase(ctx, f)
 }

@@ -44,6 +44,7 @@ func (s Shard) take(packages []*trial.Package) (own []*trial.Package, isWhole bo
 			taken[test] = isOwn(place)
 		}
 		part := selecting(p, func(test string) bool { return taken[test] })
+		part.Elsewhere = selecting(p, func(test string) bool { return !taken[test] }).Selected
 		if len(part.Selected) > 0 || len(p.Selected) == 0 && isOwn(0) {
 			own = append(own, part)
 		}

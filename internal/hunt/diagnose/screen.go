@@ -83,7 +83,11 @@ func (x *experiment) quirkBehind(seen, plain trial.Plan) pool.Quirk {
 		}
 		return change.quirk
 	}
-	if x.natural.Failures == 0 && !x.seenAlone && x.collides(changed) {
+	// Undisturbed runs have been made side by side, so their failures may be collisions too.
+	if x.natural.Failures > 0 && !x.seenAlone {
+		x.sample(changed, x.affordable(changed, 2*time.Second, 3, 20), hasFailed)
+	}
+	if !x.seenAlone && x.collides(changed) {
 		return pool.NeedsHome
 	}
 	return 0

@@ -2,11 +2,13 @@ package search
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/sim"
+	"github.com/flakelab/flakelab/internal/hunt/trial"
 	"github.com/flakelab/flakelab/internal/testkit"
 )
 
@@ -86,6 +88,17 @@ func TestCostlyTestsWaitForTheOthers(t *testing.T) {
 			pools = append(pools, p.Pool())
 		}
 		testkit.Equal(t, mustSearch(t, options(25*time.Second), pools...).Count(Searched) >= 38, true)
+	})
+}
+
+func TestAShardDoesNotWaitForTheSlowTestsOfOthers(t *testing.T) {
+	simulate(t, "but has their quick ones in its orders", func(t *testing.T) {
+		p := sim.New(passing("TestOwn"), passing("TestQuick"), withPoints("TestSlow", 1, time.Minute, 0))
+		own, o := p.Pool("TestOwn"), options(3*time.Second)
+		own.Elsewhere = []string{"TestQuick", "TestSlow"}
+		testkit.Equal(t, states(mustSearch(t, o, own)), map[string]State{"TestOwn": Searched})
+		isReversed := func(plan trial.Plan) bool { return slices.Equal(plan.Tests, []string{"TestQuick", "TestOwn"}) }
+		testkit.Equal(t, slices.ContainsFunc(p.Plans(), isReversed), true)
 	})
 }
 

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -68,10 +69,14 @@ type survey struct {
 	// fatal tests end the process whenever they run, and so hide the tests after them.
 	fatal          map[string]bool
 	closedSubtests map[string]bool
+	// slowElsewhere has the tests of other shards that are slow, or not yet known not to be.
+	slowElsewhere map[string]bool
+	// untimedElsewhere counts the latter.
+	untimedElsewhere int
 }
 
 func newSurvey(s *scheduler, known Known) *survey {
-	v := &survey{s: s, known: known, named: map[string]*test{}, fatal: map[string]bool{}, closedSubtests: map[string]bool{}}
+	v := &survey{s: s, known: known, named: map[string]*test{}, fatal: map[string]bool{}, closedSubtests: map[string]bool{}, slowElsewhere: map[string]bool{}}
 	for _, name := range s.Selected {
 		v.named[name] = &test{name: name, quirks: s.Quirks(name), done: map[mark]bool{}}
 		v.tests = append(v.tests, v.named[name])
@@ -102,7 +107,9 @@ func (v *survey) advance() {
 	allTimed := v.hasStarted && !slices.ContainsFunc(v.tests, func(t *test) bool { return t.stage == untimed })
 	if allTimed || v.hasStarted && time.Since(v.lastTimed) > straggler && !slices.ContainsFunc(v.s.timing.lanes, isWaiting) {
 		v.formBatches()
-		v.formOrders(allTimed)
+		if v.untimedElsewhere == 0 {
+			v.formOrders(allTimed)
+		}
 	}
 }
 
@@ -163,6 +170,10 @@ func (v *survey) formOrders(allTimed bool) {
 		known := v.knownOf(waiting)
 		known.Selected = known.Tests
 		known.Tests = slices.DeleteFunc(slices.Clone(v.s.Tests), func(name string) bool { return v.named[name] != nil && leavesOut(v.named[name]) })
+		if len(v.slowElsewhere) > 0 {
+			v.askForLater(waiting, known)
+			known.Tests = slices.DeleteFunc(slices.Clone(known.Tests), func(name string) bool { return v.slowElsewhere[name] })
+		}
 		v.ask(WholePackage, waiting, known)
 		for _, t := range waiting {
 			t.hasLanes[WholePackage] = true
@@ -173,6 +184,15 @@ func (v *survey) formOrders(allTimed bool) {
 	}
 	if allTimed {
 		ask(func(*test) bool { return false })
+	}
+}
+
+// askForLater gives the strategies for the whole package lanes without a first turn.
+func (v *survey) askForLater(tests []*test, known Known) {
+	for _, a := range v.s.accounts {
+		if a.strategy != nil && a.Scope == WholePackage {
+			a.addLane(tests).later = func() iter.Seq[trial.Plan] { return a.strategy.Later(known) }
+		}
 	}
 }
 

@@ -58,6 +58,25 @@ func (v *survey) start() {
 		}
 	}
 	v.traceStartUp()
+	v.timeOtherShards()
+}
+
+// timeOtherShards learns which of their tests are slow. Every order has the whole package,
+// so those would cost each shard as much as they cost one machine.
+func (v *survey) timeOtherShards() {
+	limit := batchTime + 3*v.s.CostOf(trial.Plan{}).Wall
+	for _, name := range v.s.Elsewhere {
+		v.slowElsewhere[name] = true
+		v.untimedElsewhere++
+		l := v.s.timing.addLane(nil, trial.Alone(name).With(func(p *trial.Plan) { p.Limit = limit }))
+		l.isExact, l.then = true, func(o trial.Outcome) {
+			v.untimedElsewhere--
+			v.fatal[name] = !o.TimedOut && slices.ContainsFunc(o.Failures, trial.Failure.EndsProcess)
+			if !o.TimedOut {
+				delete(v.slowElsewhere, name)
+			}
+		}
+	}
 }
 
 // wakeRestingTests prepares them for later turns.

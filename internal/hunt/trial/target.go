@@ -35,6 +35,8 @@ type Package struct {
 	// Tests are all that may run, in the order of the source.
 	Tests    []string
 	Selected []string
+	// Elsewhere has those that other shards search.
+	Elsewhere []string
 	// Declared has the first line of each test.
 	Declared map[string]Line
 	// Timeout is the user's -timeout. Zero means none.
