@@ -152,7 +152,7 @@ func (j *huntJob) applyDefaults(cmd *cobra.Command, args []string, o *hunt.Optio
 		o.Tests.Packages = []string{allPackages}
 	}
 	isAudit := o.Tests.Flags.Value("run") == "" && j.match == ""
-	o.Journal = hunt.Journal{Writes: isAudit || o.Shard.Of > 1, Remembers: isAudit, Resumes: !j.fresh, Version: currentVersion()}
+	o.Journal = hunt.Journal{Writes: isAudit || o.Shard.Of > 1, Remembers: isAudit, Resumes: !j.fresh}
 	switch {
 	case cmd.Flags().Changed("budget"):
 	case isOfChange:

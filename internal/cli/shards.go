@@ -67,7 +67,7 @@ func reportShards(cmd *cobra.Command, journals []string, out, sarif string) erro
 	cmd.PrintErrf("\nReport: %s\n", filepath.Join(folder.Dir, "index.html"))
 	if merged.Missing != nil {
 		// No SARIF is written, since code scanning would close the alerts of those shards.
-		return fmt.Errorf("there is no journal of shard %s", view.MissingShards(merged))
+		return fmt.Errorf("there is no result of shard %s", view.MissingShards(merged))
 	}
 	return writeSARIF(sarif, merged.Result, nil)
 }

@@ -19,7 +19,7 @@ type circumstances struct {
 	// atFailure has, by top-level test, the order and the running tests when it failed.
 	atFailure map[string]Failure
 	shuffle   *int64
-	failures  []Failure
+	failures  distinct
 }
 
 func newCircumstances() *circumstances {
@@ -69,9 +69,6 @@ func (c *circumstances) now(test string) Failure {
 
 // note keeps a failed attempt.
 func (c *circumstances) note(run *gotest.Run, a *gotest.Attempt) {
-	if len(c.failures) > maxFailures {
-		return
-	}
 	f, hasEnded := c.atFailure[a.Root.Test]
 	if !hasEnded {
 		f = c.now(a.Root.Test)
@@ -86,12 +83,12 @@ func (c *circumstances) note(run *gotest.Run, a *gotest.Attempt) {
 	} else if a.Output() == "" && !a.Crashed && a.FailedSubtests() == nil {
 		f.Text += run.PrintedOutsideTests()
 	}
-	c.failures = append(c.failures, f)
+	c.failures.keep(f)
 }
 
 // keepFailures adds those of a process that has ended to the list.
 func (s *goStream) keepFailures(pkg string, run *packageRun) {
-	failures := run.circumstances.failures
+	failures := run.circumstances.failures.all
 	switch {
 	case run.FailedBuild != "":
 		s.failures.unbuilt = append(s.failures.unbuilt, pkg)

@@ -35,10 +35,25 @@ type Failure struct {
 // maxFailures bounds the different ones. A log with more is of a breakage, not of flakes.
 const maxFailures = 200
 
-// failureList collects each failure once.
-type failureList struct {
+// distinct holds each failure once, and only a bounded number.
+type distinct struct {
 	all  []Failure
 	seen map[[3]string]bool
+}
+
+func (d *distinct) keep(f Failure) {
+	const withTheirParents = 10 * maxFailures
+	if d.seen == nil {
+		d.seen = map[[3]string]bool{}
+	}
+	if key := [3]string{f.Package, f.Test, signature.Of(f.Text)}; !d.seen[key] && len(d.all) < withTheirParents {
+		d.seen[key], d.all = true, append(d.all, f)
+	}
+}
+
+// failureList collects those of all files.
+type failureList struct {
+	distinct
 	// unbuilt has the packages whose build failed.
 	unbuilt []string
 	// met counts both, repeated ones too.
@@ -49,7 +64,7 @@ type failureList struct {
 // The notes name the files that could not be read.
 func Failures(ctx context.Context, paths []string) (_ []Failure, notes []string, _ error) {
 	c := newCollector()
-	c.failures = &failureList{seen: map[[3]string]bool{}}
+	c.failures = new(failureList)
 	for _, file := range c.find(paths) {
 		if err := c.readFile(ctx, file); err != nil {
 			return nil, nil, err
@@ -80,10 +95,7 @@ func Failures(ctx context.Context, paths []string) (_ []Failure, notes []string,
 func (l *failureList) add(failures []Failure) {
 	l.met += len(failures)
 	for _, f := range innermost(failures) {
-		key := [3]string{f.Package, f.Test, signature.Of(f.Text)}
-		if !l.seen[key] && len(l.all) <= maxFailures {
-			l.seen[key], l.all = true, append(l.all, f)
-		}
+		l.keep(f)
 	}
 }
 

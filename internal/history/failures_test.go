@@ -11,9 +11,9 @@ import (
 	"github.com/flakelab/flakelab/internal/testkit"
 )
 
-func failuresIn(t *testing.T, name string, content []byte) []Failure {
+func failuresIn(t *testing.T, content []byte) []Failure {
 	t.Helper()
-	failures, _, err := Failures(t.Context(), []string{saved(t, name, content)})
+	failures, _, err := Failures(t.Context(), []string{saved(t, "log", content)})
 	testkit.Must(t, err)
 	return failures
 }
@@ -37,7 +37,7 @@ func TestAFailureIsFoundInEachForm(t *testing.T) {
 <testcase classname="m" name="TestA"><failure/></testcase></testsuite>`),
 	} {
 		var got []string
-		for _, f := range failuresIn(t, "log", content) {
+		for _, f := range failuresIn(t, content) {
 			got = append(got, fmt.Sprint(form, f.Package, f.Test, strings.Contains(f.Text, "a_test.go:3: boom")))
 		}
 		testkit.Equal(t, got, []string{fmt.Sprint(form, "m", "TestA/x", true)})
@@ -45,7 +45,7 @@ func TestAFailureIsFoundInEachForm(t *testing.T) {
 }
 
 func TestALogShowsTheCircumstances(t *testing.T) {
-	f := failuresIn(t, "log", []byte(prefixed(stamp+" ", `go test -v -race -shuffle=on ./...
+	f := failuresIn(t, []byte(prefixed(stamp+" ", `go test -v -race -shuffle=on ./...
 -test.shuffle 42
 === RUN   TestC
 --- PASS: TestC (0.00s)
@@ -72,7 +72,7 @@ FAIL	m	0.1s
 func TestAPanicGoesToItsSubtest(t *testing.T) {
 	log := "--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\npanic: boom [recovered]\n\ngoroutine 7 [running]:\n" +
 		"testing.tRunner.func1.2()\n\t/go/testing.go:1\nFAIL\tm\t0.1s\n"
-	failures := failuresIn(t, "log", []byte(log))
+	failures := failuresIn(t, []byte(log))
 	testkit.Equal(t, len(failures), 1)
 	testkit.Equal(t, failures[0].Test, "TestA/x")
 	testkit.Contains(t, failures[0].Text, "panic: boom")
@@ -81,7 +81,7 @@ func TestAPanicGoesToItsSubtest(t *testing.T) {
 func TestATimeOutNamesTheRunningTests(t *testing.T) {
 	log := "panic: test timed out after 1s\n\trunning tests:\n\t\tTestA (1s)\n\t\tTestB (1s)\n\ngoroutine 1 [running]:\nFAIL\tm\t1.1s\n"
 	var got []string
-	for _, f := range failuresIn(t, "log", []byte(log)) {
+	for _, f := range failuresIn(t, []byte(log)) {
 		got = append(got, fmt.Sprint(f.Test, f.Running, strings.Contains(f.Text, "timed out")))
 	}
 	testkit.Equal(t, got, []string{"TestA[TestB] true", "TestB[TestA] true"})

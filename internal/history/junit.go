@@ -31,7 +31,7 @@ type junit struct {
 	// failedInSuite the cases of the open suite.
 	failures      *failureList
 	inCase        []string
-	failedInSuite []Failure
+	failedInSuite distinct
 }
 
 // namesakes are the cases of one name in one suite.
@@ -128,9 +128,7 @@ func (j *junit) closeCase(path []*element) {
 		test.name = packageTest
 	}
 	for _, text := range j.inCase {
-		if len(j.failedInSuite) <= maxFailures {
-			j.failedInSuite = append(j.failedInSuite, Failure{Package: test.pkg, Test: strings.TrimPrefix(test.name, packageTest), Text: text})
-		}
+		j.failedInSuite.keep(Failure{Package: test.pkg, Test: strings.TrimPrefix(test.name, packageTest), Text: text})
 	}
 	j.inCase = nil
 	passed := j.passedAfter || !j.failed && !j.skipped
@@ -171,7 +169,7 @@ func (j *junit) mendPytest(test id, lastWasEmpty bool) {
 
 func (j *junit) end() {
 	if j.failures != nil {
-		j.failures.add(j.failedInSuite)
+		j.failures.add(j.failedInSuite.all)
 	}
-	j.failedInSuite = nil
+	j.failedInSuite = distinct{}
 }

@@ -110,7 +110,7 @@ func (j *jobLogs) takeXML(line []byte, start int, lines *lineReader) error {
 	source.mend(line[start:])
 	err := j.xml[job].readXML(source, j.failures)
 	if source.mended.Len() > 0 {
-		lines.unread = append(prefix, source.mended.Bytes()...)
+		lines.unread = slices.Concat(prefix, source.mended.Bytes())
 	}
 	return err
 }

@@ -16,8 +16,6 @@ type Journal struct {
 	// Writes stores the result. Remembers also stores how far the search came, and
 	// Resumes goes on from there.
 	Writes, Remembers, Resumes bool
-	// Version is flakelab's. Another may have other first turns.
-	Version string
 }
 
 // audit is a hunt's use of its journal.
@@ -45,7 +43,7 @@ func openAudit(ctx context.Context, o Options, w *runner.Workspace, sharesPoints
 	if err != nil {
 		return nil, err
 	}
-	settings := fmt.Sprint(o.Journal.Version, w.Flags.Args(), o.Search.MaxStall, o.Search.RemoteFrom, sharesPoints)
+	settings := fmt.Sprint(w.Flags.Args(), o.Search.MaxStall, o.Search.RemoteFrom, sharesPoints)
 	if a.digests, err = journal.Digests(ctx, tool, o.Tests.Packages, settings); err != nil {
 		return nil, err
 	}
@@ -54,4 +52,18 @@ func openAudit(ctx context.Context, o Options, w *runner.Workspace, sharesPoints
 		a.memory = a.Memory(a.digests)
 	}
 	return a, nil
+}
+
+// outdateShard keeps the last result of a shard from being merged with the new ones of the
+// others, should this hunt never come to its end.
+func outdateShard(o Options) error {
+	if !o.Journal.Writes || o.Shard.count() == 1 {
+		return nil
+	}
+	earlier, unusable := journal.Read(journal.New(o.Shard.number(), o.Shard.count()).PathIn(o.Out))
+	if unusable != nil {
+		return nil
+	}
+	earlier.IsOutdated = true
+	return earlier.Write(o.Out)
 }

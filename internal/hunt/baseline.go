@@ -48,5 +48,16 @@ func isSameFailure(accepted, found recipe.Recipe) bool {
 	if accepted.Failure == nil { // format 1 does not say how the test failed
 		return accepted.Package == found.Package && accepted.Test == found.Test && accepted.Cause == found.Cause
 	}
-	return accepted.Identity() == found.Identity()
+	return accepted.Identity() == found.Identity() || isSameFaultInAnotherTest(accepted, found)
+}
+
+// isSameFaultInAnotherTest is for shards, which do not see each other's findings.
+func isSameFaultInAnotherTest(a, b recipe.Recipe) bool {
+	isAnotherTest := a.Package != b.Package || a.Test != b.Test
+	if !isAnotherTest || a.Cause != b.Cause || a.Cause == string(diagnose.Unknown) || len(a.Stalls) == 0 || len(b.Stalls) == 0 {
+		return false
+	}
+	first, second := a.Stalls[0].Place, b.Stalls[0].Place
+	first.Line, second.Line = 0, 0
+	return first == second && !first.Library // many faults can meet in one line of a library
 }

@@ -3,6 +3,7 @@ package hunt
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/flakelab/flakelab/internal/gotest"
 	"github.com/flakelab/flakelab/internal/hunt/change"
+	"github.com/flakelab/flakelab/internal/hunt/diagnose"
 	"github.com/flakelab/flakelab/internal/hunt/pool"
 	"github.com/flakelab/flakelab/internal/hunt/runner"
 	"github.com/flakelab/flakelab/internal/hunt/search"
@@ -26,10 +28,12 @@ type Review struct {
 	Edited int `json:"edited_tests"`
 }
 
-// IsUnfinished reports whether a new or edited test has not been searched.
+// IsUnfinished reports whether a new or edited test has not been searched, or a failure was
+// seen of which it is not known whether it is new.
 func (r *Review) IsUnfinished() bool {
 	edited := search.Result{Tests: r.Tests[:r.Edited]}
-	return edited.Count(search.Partial, search.NotRun) > 0
+	isUndecided := func(f *diagnose.Finding) bool { return f.Excuse == diagnose.Undecided }
+	return edited.Count(search.Partial, search.NotRun) > 0 || r.Unchecked > 0 || slices.ContainsFunc(r.Findings, isUndecided)
 }
 
 // Changed hunts the tests that are new or edited since the merge base with ref, and then
@@ -124,10 +128,11 @@ func (r *reviewer) search(ctx context.Context) (err error) {
 	reaches := r.testsThatReach(ctx, others)
 	reaching := narrowed(others, func(p *trial.Package, test string) bool { return reaches[testID{p.ImportPath, test}] })
 	neighbours := narrowed(others, func(p *trial.Package, test string) bool {
-		return !reaches[testID{p.ImportPath, test}] && r.change.ChangesTestsOf(r.inputs[p.ImportPath])
+		hasReachingTest := slices.ContainsFunc(reaching, func(other *trial.Package) bool { return other.ImportPath == p.ImportPath })
+		return !reaches[testID{p.ImportPath, test}] && (hasReachingTest || r.change.ChangesTestsOf(r.inputs[p.ImportPath]))
 	})
 
-	// An edited test can break another that runs after it.
+	// A test that has changed, or whose code has, can break another that runs after it.
 	ordersOnly := r.Search
 	ordersOnly.Budget, ordersOnly.Strategies, ordersOnly.StopWhenSearched = r.timeLeft()/4, []search.Strategy{search.Orders{}}, true
 	err = errors.Join(err, r.add(ctx, neighbours, ordersOnly, onlyFindings))
@@ -148,6 +153,9 @@ func (r *reviewer) search(ctx context.Context) (err error) {
 
 // onlyFindings drops what a search says of tests that it has not looked at closely.
 func onlyFindings(r *search.Result) {
+	if left := r.Count(search.Partial, search.NotRun); left > 0 {
+		r.AddNotes(fmt.Sprintf("Of %d tests that do not reach the change, %d were not tried after those that do, for lack of time.", len(r.Tests), left))
+	}
 	r.Tests, r.Unexplained, r.SecondsNeeded, r.Swept = nil, 0, 0, true
 }
 
@@ -179,7 +187,7 @@ func (r *reviewer) testsThatReach(ctx context.Context, packages []*trial.Package
 	reaches := map[testID]bool{}
 	for i, p := range poolsFor(packages, r.workspace) {
 		unrelated := map[string]bool{}
-		if !r.change.ChangesDataOf(r.inputs[p.ImportPath]) {
+		if !r.change.MayAffectAllOf(r.inputs[p.ImportPath]) {
 			began := time.Now()
 			_, err := p.Build(ctx, trial.Build{Instrumented: true})
 			r.BuildSeconds += time.Since(began).Seconds()

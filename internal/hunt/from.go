@@ -47,6 +47,8 @@ type Sought struct {
 	logged *logged.Failure
 	// isRenamed is set if no subtest has its name, which may hold a port or a time.
 	isRenamed bool
+	// hasPassed is set if a subtest has, without its siblings.
+	hasPassed bool
 }
 
 // Reproduction is the hunt of the failures in a log.
@@ -111,6 +113,7 @@ func (r *Reproduction) reopen(sought []*Sought) (again []*Sought) {
 		}
 		again = append(again, s)
 		s.isRenamed = slices.ContainsFunc(r.Tests, func(t search.Coverage) bool { return s.isOf(t.Package, t.Test) && t.State == search.Skipped })
+		s.hasPassed = !s.isRenamed && slices.ContainsFunc(r.Tests, func(t search.Coverage) bool { return s.isOf(t.Package, t.Test) && !t.NeverPassed })
 		r.Forget(s.isOf, found)
 	}
 	return again
@@ -229,13 +232,16 @@ func (r *Reproduction) conclude(s *Sought) {
 			s.Verdict = Uncertain
 		}
 	}
+	hasFailed := false
 	for _, other := range r.Others {
+		// A test can fail every time in another subtest.
+		hasFailed = hasFailed || other.Package == s.Package && trial.Within(other.Name(), s.Test)
 		if text := other.String(); s.isOf(other.Package, other.Test) && !slices.Contains(s.Saw, text) {
 			s.Saw = append(s.Saw, text)
 		}
 	}
 	neverPassed := func(t search.Coverage) bool { return s.isOf(t.Package, t.Test) && t.NeverPassed }
-	if s.Finding == nil && len(s.logged.Candidates) == 1 {
-		s.IsBroken = slices.ContainsFunc(r.Tests, neverPassed)
+	if s.Finding == nil && hasFailed {
+		s.IsBroken = slices.ContainsFunc(r.Tests, neverPassed) && !s.hasPassed
 	}
 }

@@ -46,6 +46,9 @@ var ErrNothingRan = errors.New("no selected test ran: each was skipped, or ran n
 // Hunt searches for failures, and saves a recipe for each. If ctx ends, the result
 // holds what was found until then.
 func Hunt(ctx context.Context, o Options) (*search.Result, error) {
+	if err := outdateShard(o); err != nil {
+		return nil, err
+	}
 	w, err := runner.Open(ctx, o.Tests)
 	if err != nil {
 		return nil, err

@@ -54,21 +54,29 @@ func (c comparison) judge(ctx context.Context, f *diagnose.Finding) error {
 		expected := trial.Count{Runs: count.Runs, Failures: int(0.7 * f.With.Rate() * float64(count.Runs))}
 		return count.Failures > 0 || expected.Exceeds(count)
 	}
-	atBase, err := c.replay(ctx, c.base, f.ToSave, isEnough)
-	switch {
-	case runner.IsAbsent(err):
-		f.ExcuseDetail = "the merge base does not have this test"
-		return nil
-	case err != nil:
-		return err
-	case atBase.Failures > 0:
-		f.Excuse, f.ExcuseDetail = diagnose.Old, fmt.Sprintf("its recipe also fails at the merge base (%v)", atBase)
-		return c.tryShorterHolds(ctx, f)
-	}
-	// The hunt made its runs side by side. Only runs that are made alike can be compared.
-	here, err := c.replay(ctx, c.head, f.ToSave, func(count trial.Count) bool { return count.Exceeds(atBase) || count.Runs >= atBase.Runs })
-	if err != nil {
-		return err
+	const rounds = 3
+	var atBase, here trial.Count
+	for round := 0; round < rounds && (round == 0 || here.Failures > 0 && !here.Exceeds(atBase)); round++ {
+		more, err := c.replay(ctx, c.base, f.ToSave, isEnough)
+		atBase = atBase.Plus(more)
+		switch {
+		case runner.IsAbsent(err):
+			f.ExcuseDetail = "the merge base does not have this test"
+			return nil
+		case err != nil:
+			return err
+		case f.Cause == diagnose.Always && atBase.Passes() > 0:
+			f.ExcuseDetail = fmt.Sprintf("it does not fail every time at the merge base (%v)", atBase)
+			return nil
+		case atBase.Failures > 0:
+			f.Excuse, f.ExcuseDetail = diagnose.Old, fmt.Sprintf("its recipe also fails at the merge base (%v)", atBase)
+			return c.tryShorterHolds(ctx, f)
+		}
+		// The hunt made its runs side by side. Only runs that are made alike can be compared.
+		if more, err = c.replay(ctx, c.head, f.ToSave, func(count trial.Count) bool { return count.Runs >= more.Runs }); err != nil {
+			return err
+		}
+		here = here.Plus(more)
 	}
 	f.ExcuseDetail = fmt.Sprintf("its recipe does not fail at the merge base (%v), and does here (%v)", atBase, here)
 	if !here.Exceeds(atBase) {
@@ -141,8 +149,7 @@ func (c comparison) seekAtBase(ctx context.Context, f *diagnose.Finding) error {
 	c.review.AddTime(result)
 	for _, old := range result.AllFindings() {
 		old.ToSave.KeepFlags(c.base.Flags)
-		// A test that now fails every time is not excused by an old flake.
-		if old.Risk != diagnose.Remote && f.Cause != diagnose.Always && old.ToSave.Identity() == f.ToSave.Identity() {
+		if old.Risk != diagnose.Remote && old.ToSave.Identity() == f.ToSave.Identity() {
 			f.Excuse, f.ExcuseDetail = diagnose.Old, "a hunt finds the same failure at the merge base: "+old.Condition
 		}
 	}

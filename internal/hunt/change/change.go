@@ -27,6 +27,8 @@ type Change struct {
 	affected map[string][]declaration
 	// testsDiffer has the folders whose test files have gained or lost a declaration.
 	testsDiffer map[string]bool
+	// untraceable has the folders with a change that leaves no statement to be reached.
+	untraceable map[string]bool
 }
 
 // Since compares the checkout around a folder, as it is on disk, with its merge base with ref.
@@ -35,7 +37,7 @@ func Since(ctx context.Context, dir, ref string) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Change{changed: map[string][]declaration{}, testsDiffer: map[string]bool{}}
+	c := &Change{changed: map[string][]declaration{}, testsDiffer: map[string]bool{}, untraceable: map[string]bool{}}
 	if c.Base, err = r.mergeBase(ctx, ref); err != nil {
 		return nil, err
 	}
@@ -57,16 +59,28 @@ func Since(ctx context.Context, dir, ref string) (*Change, error) {
 			now = append(now, declarationsOrWhole(path, source)...)
 		}
 	}
-	for _, d := range without(now, before) {
-		c.changed[d.path] = append(c.changed[d.path], d)
-	}
-	for _, d := range slices.Concat(without(now, before), without(before, now)) {
-		if isTestFile(d.path) {
-			c.testsDiffer[filepath.Dir(d.path)] = true
-		}
-	}
+	c.compare(before, now)
 	c.affected = maps.Clone(c.changed)
 	return c, ctx.Err()
+}
+
+func (c *Change) compare(before, now []declaration) {
+	added, removed := without(now, before), without(before, now)
+	for _, d := range added {
+		c.changed[d.path] = append(c.changed[d.path], d)
+	}
+	for _, d := range slices.Concat(added, removed) {
+		dir := filepath.Dir(d.path)
+		isGone := d.implicit != "" && !slices.ContainsFunc(added, func(other declaration) bool {
+			return other.implicit == d.implicit && filepath.Dir(other.path) == dir
+		})
+		if isGone || d.isImport {
+			c.untraceable[dir] = true
+		}
+		if isTestFile(d.path) {
+			c.testsDiffer[dir] = true
+		}
+	}
 }
 
 // declarationsOrWhole takes a file that cannot be parsed as one, so that a build reports it.
@@ -91,19 +105,24 @@ func without(declarations, others []declaration) []declaration {
 func isTestFile(path string) bool { return strings.HasSuffix(path, "_test.go") }
 
 // IsEmpty reports whether no code and no other file has changed.
-func (c *Change) IsEmpty() bool { return len(c.changed)+len(c.others)+len(c.testsDiffer) == 0 }
+func (c *Change) IsEmpty() bool {
+	return len(c.changed)+len(c.others)+len(c.testsDiffer)+len(c.untraceable) == 0
+}
 
 // Touches reports whether the tests of a package are built from, or may read, what has changed.
 func (c *Change) Touches(in gotest.Inputs) bool {
-	return c.ChangesTestsOf(in) || c.ChangesDataOf(in) || slices.ContainsFunc(in.Files, func(path string) bool { return c.changed[path] != nil })
+	return c.ChangesTestsOf(in) || c.MayAffectAllOf(in) || slices.ContainsFunc(in.Files, func(path string) bool { return c.changed[path] != nil })
 }
 
 // ChangesTestsOf reports whether the test files of a package have changed.
 func (c *Change) ChangesTestsOf(in gotest.Inputs) bool { return c.testsDiffer[in.Dir] }
 
-// ChangesDataOf reports whether its testdata has, or a file in its build that is not Go.
-// A trace cannot show which tests use those.
-func (c *Change) ChangesDataOf(in gotest.Inputs) bool {
+// MayAffectAllOf reports whether a package has a change of which no trace can show the
+// reach: in its testdata, in a file that is not Go, or in code that is gone.
+func (c *Change) MayAffectAllOf(in gotest.Inputs) bool {
+	if slices.ContainsFunc(in.Files, func(path string) bool { return c.untraceable[filepath.Dir(path)] }) {
+		return true
+	}
 	return slices.ContainsFunc(c.others, func(path string) bool {
 		_, isBuiltIn := slices.BinarySearch(in.Files, path)
 		return isBuiltIn || strings.HasPrefix(path, in.TestData()+string(filepath.Separator))

@@ -36,6 +36,14 @@ func Example() {
 package b
 func Far() int { return a.Limit }
 func Limit() {}
+-- b/more.go --
+//go:build ignore
+
+package b
+import "math/rand"
+func Draw() int { return rand.Int() }
+func Plain() {}
+func (T) Lock() {}
 -- b/testdata/in.txt --
 `
 
@@ -84,4 +92,22 @@ func TestDataTouchesOnlyItsPackage(t *testing.T) {
 	c, dir := changed(t, "b/testdata/in.txt", "", "x", "a/README.md", "", "words")
 	testkit.Equal(t, c.Touches(gotest.Inputs{Dir: filepath.Join(dir, "a")}), false)
 	testkit.Equal(t, c.Touches(gotest.Inputs{Dir: filepath.Join(dir, "b")}), true)
+}
+
+func TestChangesOutsideABody(t *testing.T) {
+	for _, c := range []struct {
+		name, old, now   string
+		draw, plain, all bool
+	}{
+		{"another import", "math/rand", "math/rand/v2", true, false, false},
+		{"a build constraint", "//go:build ignore", "", true, true, false},
+		{"a method that is gone", "func (T) Lock() {}", "", false, false, true},
+		{"a function that is gone", "func Plain() {}", "", false, false, false},
+		{"an import for its init", "import ", "import _ \"expvar\"\nimport ", false, false, true},
+	} {
+		change, dir := changed(t, "b/more.go", c.old, c.now)
+		path := filepath.Join(dir, "b", "more.go")
+		got := []any{c.name, change.Edits(path, "Draw"), change.Edits(path, "Plain"), change.MayAffectAllOf(gotest.Inputs{Files: []string{path}})}
+		testkit.Equal(t, got, []any{c.name, c.draw, c.plain, c.all})
+	}
 }

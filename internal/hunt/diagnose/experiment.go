@@ -191,6 +191,6 @@ func (x *experiment) measureReliability(plan trial.Plan) (_ bool, count trial.Co
 		runs = 3
 	}
 	more, _ := x.sample(plan, runs-1, func(c trial.Count) bool { return c.Passes() > 1 })
-	count = trial.Count{Failures: count.Failures + more.Failures, Runs: count.Runs + more.Runs}
+	count = count.Plus(more)
 	return x.err == nil && count.Rate() >= reliable, count
 }

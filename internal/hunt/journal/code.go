@@ -13,7 +13,7 @@ import (
 )
 
 // Digests returns, by package, a text that changes with anything that its tests are built
-// from, with its testdata, with Go, and with the settings given.
+// from, with its testdata, with Go, with flakelab, and with the settings given.
 func Digests(ctx context.Context, tool gotest.Tool, packages []string, settings string) (map[string]string, error) {
 	env, err := tool.Settings(ctx, "GOVERSION", "GOOS", "GOARCH", "CGO_ENABLED", "GOEXPERIMENT", "GOMOD")
 	if err != nil {
@@ -25,6 +25,8 @@ func Digests(ctx context.Context, tool gotest.Tool, packages []string, settings 
 	}
 	files := fileDigests{}
 	env["GOMOD"] = files.of(env["GOMOD"]) // its go line decides how the code is compiled
+	self, _ := os.Executable()
+	env["flakelab"] = files.of(self) // another build may have other first turns
 	digests := map[string]string{}
 	for pkg, in := range inputs {
 		sum := sha256.New()

@@ -32,6 +32,8 @@ type Journal struct {
 	// Last is the result of the latest hunt, whose findings are in Findings.
 	Last     search.Result `json:"last"`
 	Findings []Finding     `json:"findings"`
+	// IsOutdated is set once a later hunt has begun, and until it has a result.
+	IsOutdated bool `json:"outdated,omitempty"`
 }
 
 // Package is what is known of the code that has a digest.

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -28,7 +29,7 @@ func Find(root string) (paths []string) {
 type Merged struct {
 	*search.Result
 	Shards int `json:"shards"`
-	// Missing has the shards that left no journal.
+	// Missing has the shards whose latest hunt left no result.
 	Missing []int `json:"missing_shards,omitempty"`
 }
 
@@ -42,13 +43,18 @@ func Merge(paths []string) (*Merged, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case results != nil && j.Shards != merged.Shards:
+		case merged.Shards != 0 && j.Shards != merged.Shards:
 			return nil, fmt.Errorf("%s is of a hunt with %d shards, and the journals before it of one with %d; name those of one hunt", path, j.Shards, merged.Shards)
 		case pathOf[j.Shard] != "":
 			return nil, fmt.Errorf("%s and %s are both of shard %d/%d; name one of them", pathOf[j.Shard], path, j.Shard, j.Shards)
 		}
-		merged.Shards, pathOf[j.Shard] = j.Shards, path
-		results = append(results, j.resultIn(filepath.Dir(path)))
+		merged.Shards = j.Shards
+		if !j.IsOutdated {
+			pathOf[j.Shard], results = path, append(results, j.resultIn(filepath.Dir(path)))
+		}
+	}
+	if results == nil {
+		return nil, errors.New("the latest hunt of each shard ended without a result")
 	}
 	merged.Result = search.Merge(results...)
 	for shard := 1; shard <= merged.Shards; shard++ {

@@ -61,7 +61,7 @@ func (cs *cases) observe(o trial.Outcome) {
 }
 
 func (cs *cases) file(o trial.Outcome, f trial.Failure) {
-	if t := cs.s.survey.named[f.Test]; t == nil || t.wasExplained(f) {
+	if !cs.s.survey.isOwnAffair(f, o.Plan) || cs.s.survey.named[f.Test].wasExplained(f) {
 		return
 	}
 	c := cs.candidateFor(o, f)

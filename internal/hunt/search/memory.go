@@ -125,10 +125,11 @@ func (s *scheduler) recall(m *Memory) {
 	s.needsNoMoreTime = s.isResumed && !slices.ContainsFunc(s.survey.tests, func(t *test) bool { return t.stage != resting || !t.isFound })
 }
 
-// wasExplained reports whether an earlier search has found the cause of a failure.
+// wasExplained reports whether an earlier search has found the cause of a failure. A remote
+// one may yet come with a narrower margin.
 func (t *test) wasExplained(f trial.Failure) bool {
 	return slices.ContainsFunc(t.earlier, func(earlier *diagnose.Finding) bool {
-		return earlier.Failed.Signature == f.Signature && earlier.Cause != diagnose.Unknown
+		return earlier.Failed.Signature == f.Signature && earlier.Cause != diagnose.Unknown && earlier.Risk != diagnose.Remote
 	})
 }
 
@@ -143,6 +144,9 @@ func (s *scheduler) remember() {
 		s.options.Memory[s.ImportPath] = m
 	}
 	m.Findings = slices.DeleteFunc(m.Findings, func(f *diagnose.Finding) bool { return s.survey.named[f.Test] != nil })
+	for _, name := range s.Elsewhere {
+		m.Findings = append(m.Findings, withoutTwins(s.cases.findingsOf(name))...)
+	}
 	for _, t := range s.survey.tests {
 		findings := withoutTwins(s.cases.findingsOf(t.name))
 		m.Findings = append(m.Findings, findings...)

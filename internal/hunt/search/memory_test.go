@@ -102,6 +102,15 @@ func TestAShardDoesNotWaitForTheSlowTestsOfOthers(t *testing.T) {
 	})
 }
 
+func TestAShardReportsWhatItsSlowTestDoesToAnother(t *testing.T) {
+	simulate(t, "since the other shard leaves that test out", func(t *testing.T) {
+		victim := subject(func(t *sim.T) { t.Check(len(t.Plan.Tests) < 2 || t.Plan.Tests[0] != "TestSlow", "polluted") })
+		own := sim.New(victim, withPoints("TestSlow", 1, 0, time.Second)).Pool("TestSlow")
+		own.Elsewhere = []string{"TestSubject"}
+		testkit.Equal(t, summaries(mustSearch(t, options(time.Minute), own)), []string{"TestSubject order seen: polluted"})
+	})
+}
+
 func TestShardsOfOneTestMergeToItsWeakestState(t *testing.T) {
 	in := func(state State) *Result {
 		return &Result{Tests: []Coverage{{Package: "m", Test: "TestA", State: state}}}

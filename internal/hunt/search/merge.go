@@ -62,6 +62,7 @@ func (r *Result) addTotals(other *Result) {
 	r.Others = append(r.Others, other.Others...)
 	r.Swept, r.Interrupted = r.Swept && other.Swept, r.Interrupted || other.Interrupted
 	r.Resumed += other.Resumed
+	r.Unchecked += other.Unchecked
 	r.AddTime(other)
 	r.SecondsNeeded += other.SecondsNeeded
 }

@@ -44,6 +44,8 @@ type Result struct {
 
 	// UnrepeatedHangs has the seeming hangs that were neither confirmed nor ruled out.
 	UnrepeatedHangs []trial.Signature `json:"-"`
+	// Unchecked counts the failures that no time was left to look into.
+	Unchecked int `json:"-"`
 	// Others has the failures that Options.Match turned down.
 	Others []OtherFailure `json:"-"`
 }
@@ -100,6 +102,9 @@ func report(all []*scheduler, clock *clock, o Options) *Result {
 			if c.unrepeatedHangs() > 0 {
 				r.UnrepeatedHangs = append(r.UnrepeatedHangs, c.Signature)
 			}
+			if c.isUnchecked() {
+				r.Unchecked++
+			}
 			if c.isUnwanted || c.diagnosis.IsUnwanted() {
 				r.Others = append(r.Others, OtherFailure{s.ImportPath, c.Signature, c.message})
 			}
@@ -134,8 +139,8 @@ func (s *scheduler) findings() (findings []*diagnose.Finding) {
 			findings = append(findings, c.finding)
 		}
 	}
-	for _, t := range s.survey.tests {
-		findings = append(findings, t.earlier...)
+	for _, name := range slices.Concat(s.Selected, s.Elsewhere) {
+		findings = append(findings, s.survey.named[name].earlier...)
 	}
 	return findings
 }

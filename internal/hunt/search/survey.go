@@ -37,6 +37,8 @@ type test struct {
 	// wasSearched is set if an earlier search finished it, and earlier has what that found.
 	wasSearched bool
 	earlier     []*diagnose.Finding
+	// isElsewhere is set if another shard searches it.
+	isElsewhere bool
 }
 
 // stage is how far a test has come.
@@ -80,6 +82,9 @@ func newSurvey(s *scheduler, known Known) *survey {
 	for _, name := range s.Selected {
 		v.named[name] = &test{name: name, quirks: s.Quirks(name), done: map[mark]bool{}}
 		v.tests = append(v.tests, v.named[name])
+	}
+	for _, name := range s.Elsewhere {
+		v.named[name] = &test{name: name, stage: resting, isElsewhere: true}
 	}
 	if len(v.tests) > 0 {
 		v.checkStartUp()
@@ -161,7 +166,7 @@ func (v *survey) formBatches() {
 // formOrders asks about the package twice at most: without the selected tests that
 // are slow, for the sake of the quick ones, and when all are timed with them.
 func (v *survey) formOrders(allTimed bool) {
-	isSlow := func(t *test) bool { return t.stage == untimed || v.s.Usual(t.name) > batchTime }
+	isSlow := func(t *test) bool { return !t.isElsewhere && (t.stage == untimed || v.s.Usual(t.name) > batchTime) }
 	ask := func(leavesOut func(*test) bool) {
 		waiting := slices.DeleteFunc(slices.Clone(v.tests), func(t *test) bool { return t.stage != open || t.hasLanes[WholePackage] || leavesOut(t) })
 		if len(waiting) == 0 {
@@ -261,9 +266,19 @@ func (v *survey) trimmed(plan trial.Plan, profile Profile) (_ trial.Plan, isUsef
 	})
 }
 
+// isOwnAffair reports whether this shard should look into a failure. For a test of another
+// shard it does so only after one of its own slow tests, which that shard has left out.
+func (v *survey) isOwnAffair(f trial.Failure, plan trial.Plan) bool {
+	t := v.named[f.Test]
+	if t == nil || !t.isElsewhere {
+		return t != nil
+	}
+	return t.hasPassed && slices.ContainsFunc(v.selectedIn(plan), func(own *test) bool { return v.s.Usual(own.name) > batchTime })
+}
+
 func (v *survey) selectedIn(plan trial.Plan) (tests []*test) {
 	for _, name := range plan.Tests {
-		if t := v.named[trial.TopLevel(name)]; t != nil {
+		if t := v.named[trial.TopLevel(name)]; t != nil && !t.isElsewhere {
 			tests = append(tests, t)
 		}
 	}

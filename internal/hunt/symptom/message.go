@@ -114,15 +114,15 @@ func (s Symptom) compareAssertion(f trial.Failure) (best Likeness) {
 	if errors == nil {
 		return Different
 	}
-	first, ours, function := errors[0], messagesIn(plain(f.Text)), functionAt(f.At)
+	first, ours, calls := errors[0], messagesIn(plain(f.Text)), sourceAround(f.At)
 	isInLibrary := first.at.Path != filepath.Base(f.At.Path)
 	for _, logged := range s.messages {
 		if logged.isLike(first) && (isInLibrary || logged.at == first.at) {
 			return Same
 		} else if logged.isLike(first) {
-			best = max(best, function.couldPrint(f.At.Number, logged))
+			best = max(best, calls.couldPrint(f.At.Number, logged))
 		}
-		isError := logged.isError || logged.at.Path == first.at.Path && function.reportsError(logged)
+		isError := logged.isError || logged.at.Path == first.at.Path && calls.reportsError(logged)
 		if isError && !slices.ContainsFunc(ours, logged.isLike) {
 			break
 		}

@@ -16,6 +16,8 @@ import (
 // call is one in today's source.
 type call struct {
 	line int
+	// isBeside is set if it is in the same declaration as the call that has failed here.
+	isBeside bool
 	// family is equal for calls that print alike, such as t.Errorf and t.Fatal.
 	family string
 	// words has those of its literal arguments, without the verbs of a format.
@@ -24,10 +26,10 @@ type call struct {
 
 var formatVerb = regexp.MustCompile(`%[-+# 0-9.*\[\]]*[a-zA-Z%]`)
 
-// function holds the calls of a declaration, each before those in its arguments.
-type function []call
+// source holds the calls of a file, each before those in its arguments.
+type source []call
 
-func functionAt(at trial.Line) (calls function) {
+func sourceAround(at trial.Line) (calls source) {
 	files := token.NewFileSet()
 	file, err := gotest.ParseFile(files, at.Path, nil)
 	if err != nil {
@@ -35,13 +37,11 @@ func functionAt(at trial.Line) (calls function) {
 	}
 	lineOf := func(pos token.Pos) int { return files.PositionFor(pos, false).Line }
 	for _, decl := range file.Decls {
-		if at.Number < lineOf(decl.Pos()) || at.Number > lineOf(decl.End()) {
-			continue
-		}
+		isBeside := lineOf(decl.Pos()) <= at.Number && at.Number <= lineOf(decl.End())
 		for node := range ast.Preorder(decl) {
 			// One without arguments, such as err.Error(), prints nothing.
 			if c, isCall := node.(*ast.CallExpr); isCall && len(c.Args) > 0 {
-				calls = append(calls, call{lineOf(c.Lparen), familyOf(c.Fun), literalWords(c.Args)})
+				calls = append(calls, call{lineOf(c.Lparen), isBeside, familyOf(c.Fun), literalWords(c.Args)})
 			}
 		}
 	}
@@ -93,18 +93,30 @@ func (c call) fit(message string) int {
 	return len(c.words)
 }
 
+// isTelling reports whether a message has words of the call's own, which a call without
+// any, such as t.Fatal(err), would hardly print.
+func (c call) isTelling(m message) bool {
+	const least = 2
+	return c.fit(m.text) > 0 && len(lettersIn(strings.Join(c.words, " "))) >= least
+}
+
+func (c call) printsLike(other call) bool {
+	return strings.HasPrefix(c.family, other.family) || strings.HasPrefix(other.family, c.family)
+}
+
 // couldPrint is for a message whose line has changed. The call at a line has printed it if
 // no other like it could. Of several that could, the nearest perhaps has.
-func (f function) couldPrint(line int, m message) Likeness {
-	i := slices.IndexFunc(f, func(c call) bool { return c.line == line })
+func (calls source) couldPrint(line int, m message) Likeness {
+	i := slices.IndexFunc(calls, func(c call) bool { return c.line == line })
 	if i < 0 {
 		return Perhaps
 	}
 	distance := func(c call) int { return max(c.line-m.at.Number, m.at.Number-c.line) }
-	ours, likeness := f[i], Same
-	for _, other := range f {
+	ours, likeness := calls[i], Same
+	for _, other := range calls {
+		isRival := other.line != line && (other.isBeside || distance(other) == 0) && other.family != "" && other.printsLike(ours)
 		switch fit := other.fit(m.text); {
-		case other.family != ours.family || other.line == line || fit < max(ours.fit(m.text), 0):
+		case !isRival || fit < 0 || ours.isTelling(m) && fit < ours.fit(m.text):
 		case distance(other) < distance(ours):
 			return Different
 		default:
@@ -114,11 +126,10 @@ func (f function) couldPrint(line int, m message) Likeness {
 	return likeness
 }
 
-// reportsError reports whether it has a t.Error or a t.Fatal with the words of a message,
-// or one without words at its line.
-func (f function) reportsError(m message) bool {
-	return slices.ContainsFunc(f, func(c call) bool {
-		const tellingWords = 2
-		return c.family == reportsFailure && (c.fit(m.text) >= tellingWords || c.line == m.at.Number && c.fit(m.text) >= 0)
+// reportsError reports whether the function that has failed here has a t.Error or a t.Fatal
+// with the words of a message, or one that could print it at its line.
+func (calls source) reportsError(m message) bool {
+	return slices.ContainsFunc(calls, func(c call) bool {
+		return c.isBeside && c.family == reportsFailure && (c.isTelling(m) || c.line == m.at.Number && c.fit(m.text) >= 0)
 	})
 }

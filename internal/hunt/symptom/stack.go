@@ -44,13 +44,18 @@ func (s Symptom) isSamePlace(logged, ours signature.Frame, ourText string) bool 
 	})
 }
 
-func (s Symptom) matchesCrash(ours string) bool {
+func (s Symptom) compareCrash(ours string) Likeness {
 	if !slices.Equal(wordsOf(crashIn(s.text)), wordsOf(crashIn(ours))) {
-		return false
+		return Different
 	}
-	fromCrash := func(text string) string { return text[strings.Index(text, crashIn(text)):] }
-	logged := s.innermost(fromCrash(s.text))
-	return logged.Function == "" || s.isSamePlace(logged, s.innermost(fromCrash(ours)), ours)
+	crashedIn := func(text string) signature.Frame {
+		_, stack, _ := strings.Cut(text, crashIn(text))
+		return s.innermost(stack)
+	}
+	if crashedIn(s.text).Function == "" {
+		return Perhaps
+	}
+	return sameIf(s.isSamePlace(crashedIn(s.text), crashedIn(ours), ours))
 }
 
 var raceAccess = regexp.MustCompile(`(?im)^\s*(previous )?(atomic )?(read|write) at 0x.*\n((.+\n?)*)`)
@@ -89,21 +94,47 @@ func (s Symptom) compareRace(ourText string) Likeness {
 
 var waiting = regexp.MustCompile(`<-|\bselect\b|\.Wait\(|Lock\(`)
 
-// compareHang looks at where the goroutine of the test waits.
-func (s Symptom) compareHang(f trial.Failure) Likeness {
-	waitAt := func(line int) string { return waiting.FindString(inject.SourceLine(f.At.Path, line)) }
-	likeness := Perhaps // until there is a dump
-	for _, g := range signature.Goroutines(s.text) {
-		logged := s.innermost(g.Stack)
-		if !g.RunsATest() || logged.Function == "" {
-			continue
+// wait is where the goroutine of a test stands in a dump.
+type wait struct {
+	signature.Goroutine
+	at   signature.Frame
+	test string // the outermost function
+}
+
+func (s Symptom) waitsIn(dump string) (waits []wait) {
+	for _, g := range signature.Goroutines(dump) {
+		if frames := s.ownFrames(g.Stack); g.RunsATest() && len(frames) > 0 {
+			waits = append(waits, wait{g, frames[0], frames[len(frames)-1].Name()})
 		}
-		// If today's code waits in the same way at the log's line, that is where the log's test was.
-		isAnotherWait := logged.Line != f.At.Number && waitAt(logged.Line) != "" && waitAt(logged.Line) == waitAt(f.At.Number)
-		if g.IsBusy() && f.Detail == "" || logged.Name() == f.Detail && !isAnotherWait {
-			return Same
-		}
-		likeness = Different
 	}
-	return likeness
+	return waits
+}
+
+// kind is equal for the ways in which releases of Go name one kind of wait.
+func (w wait) kind() string {
+	switch {
+	case w.IsBusy():
+		return "busy"
+	case strings.HasPrefix(w.State, "sync."):
+		return "semacquire"
+	default:
+		return w.State
+	}
+}
+
+// compareHang looks at where and how the goroutine of the test waits.
+func (s Symptom) compareHang(f trial.Failure) Likeness {
+	ours := slices.DeleteFunc(s.waitsIn(plain(f.Text)), func(w wait) bool {
+		return f.Detail == "" && !w.IsBusy() || f.Detail != "" && (w.at.Name() != f.Detail || w.at.Line != f.At.Number)
+	})
+	logged := s.waitsIn(s.text)
+	if len(logged) == 0 || len(ours) == 0 {
+		return Perhaps
+	}
+	waitAt := func(line int) string { return waiting.FindString(inject.SourceLine(f.At.Path, line)) }
+	return sameIf(slices.ContainsFunc(logged, func(w wait) bool {
+		// If today's code waits in the same way at the log's line, that is where the log's test was.
+		isAnotherWait := w.at.Line != f.At.Number && waitAt(w.at.Line) != "" && waitAt(w.at.Line) == waitAt(f.At.Number)
+		return w.test == ours[0].test && w.kind() == ours[0].kind() && (w.IsBusy() || w.at.Name() == f.Detail && !isAnotherWait)
+	}))
 }

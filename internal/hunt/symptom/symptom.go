@@ -137,7 +137,7 @@ func (s Symptom) Compare(f trial.Failure) Likeness {
 	case s.Kind == trial.Assertion:
 		return s.compareAssertion(f)
 	case s.Kind == trial.Crash:
-		return sameIf(s.matchesCrash(plain(f.Text)))
+		return s.compareCrash(plain(f.Text))
 	case s.Kind == trial.Race:
 		return s.compareRace(plain(f.Text))
 	default:

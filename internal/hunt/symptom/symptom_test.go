@@ -12,7 +12,7 @@ import (
 	"github.com/flakelab/flakelab/internal/testkit"
 )
 
-const source = `-- a_test.go --
+const testFile = `-- a_test.go --
 package m
 
 func TestA(t *testing.T) {
@@ -29,6 +29,8 @@ func TestA(t *testing.T) {
 
 func TestB(t *testing.T) {
 	t.Fatal(err.Error())
+	assert.EqualValues(t, want, got)
+	assert.Equal(t, 1, n)
 }
 `
 
@@ -38,7 +40,7 @@ func testify(line int, expected, actual any) string {
 }
 
 func TestAssertions(t *testing.T) {
-	path := filepath.Join(testkit.Tree(t, source), "a_test.go")
+	path := filepath.Join(testkit.Tree(t, testFile), "a_test.go")
 	for _, c := range []struct {
 		name, log string
 		line      int
@@ -57,9 +59,11 @@ func TestAssertions(t *testing.T) {
 		{"prose without it", "TestA fails on Mondays", 4, "    a_test.go:4: got 0 messages, want 1", Perhaps},
 		{"the further of them", "a_test.go:60: EOF", 5, "    a_test.go:5: EOF", Different},
 		{"the only one of its function", "a_test.go:60: EOF", 16, "    a_test.go:16: EOF", Same},
+		{"at a twin in another function", "a_test.go:5: EOF", 16, "    a_test.go:16: EOF", Different},
 		{"another file", "b_test.go:5: EOF", 5, "    a_test.go:5: EOF", Different},
 		{"testify, by its expected value", testify(70, 3, 1), 7, testify(7, 3, 2), Same},
 		{"testify, with its sibling's value", testify(70, 5, 1), 7, testify(7, 3, 2), Different},
+		{"testify, at a sibling without a literal", testify(17, 1, 0), 18, testify(18, 1, 0), Different},
 		{"testify, pasted without indentation", "Error Trace: a_test.go:7\nError: Not equal:\nexpected: 3\nactual : 9\nFAIL", 7, testify(7, 3, 2), Same},
 		{"only what follows from the log's first error", "a_test.go:4: got 2 messages, want 1\na_test.go:9: the queue is not empty", 9, "    a_test.go:9: the queue is not empty", Different},
 		{"a line of a library", "testing.go:1267: TempDir RemoveAll cleanup: not empty", 3, "    testing.go:1464: TempDir RemoveAll cleanup: not empty", Same},
@@ -98,7 +102,7 @@ func TestCrashesAndRaces(t *testing.T) {
 		{"in another function", crash("nil map", "m.Get:20"), crash("nil map", "m.Put:20"), Different},
 		{"with other words", crash("nil map", "m.Get:20"), crash("closed channel", "m.Get:20"), Different},
 		{"at another line of code that has not moved", crash("nil map", "m.Get:20", "m.TestA:30"), crash("nil map", "m.Get:22", "m.TestA:30"), Different},
-		{"without its stack", "panic: nil map", crash("nil map", "m.Get:20"), Same},
+		{"without its stack", "panic: nil map", crash("nil map", "m.Get:20"), Perhaps},
 		{"a race either way round", race("m.Get:3", "m.Put.func1:9"), race("m.Put.func2:10", "m.Get:4"), Same},
 		{"another race", race("m.Get:3", "m.Put:9"), race("m.Get:3", "m.Close:9"), Different},
 	} {
@@ -110,12 +114,22 @@ func TestCrashesAndRaces(t *testing.T) {
 }
 
 func TestTimeOuts(t *testing.T) {
-	path := filepath.Join(testkit.Tree(t, source), "a_test.go")
-	ours := trial.Failure{Signature: trial.Signature{Kind: trial.Hang, At: trial.Line{Path: path, Number: 10}, Detail: "TestA"}}
-	for frame, want := range map[string]Likeness{"m.TestA:10": Same, "m.TestA:40": Same, "m.TestA:11": Different, "m.drain:10": Different} {
-		log := "panic: test timed out after 10m0s\n\ngoroutine 7 [chan receive, 9 minutes]:\n" + stack(frame, "testing.tRunner:1")
+	path := filepath.Join(testkit.Tree(t, testFile), "a_test.go")
+	dump := func(state string, frames ...string) string {
+		return "panic: test timed out after 10m0s\n\ngoroutine 7 [" + state + ", 9 minutes]:\n" + stack(append(frames, "testing.tRunner:1")...)
+	}
+	ours := trial.Failure{Signature: trial.Signature{Kind: trial.Hang, At: trial.Line{Path: path, Number: 10}, Detail: "TestA"}, Text: dump("chan receive", "m.TestA:10")}
+	for log, want := range map[string]Likeness{
+		dump("chan receive", "m.TestA:10"):               Same,
+		dump("chan receive", "m.TestA:40"):               Same,
+		dump("chan receive", "m.TestA:11"):               Different,
+		dump("sync.WaitGroup.Wait", "m.TestA:12"):        Different,
+		dump("chan receive", "m.drain:10", "m.TestA:3"):  Different,
+		dump("chan receive", "m.TestA:10", "m.TestB:16"): Different,
+		"panic: test timed out after 10m0s":              Perhaps,
+	} {
 		if got := Read(log, []string{"m"}).Compare(ours); got != want {
-			t.Errorf("a wait at %s: got %v", frame, got)
+			t.Errorf("got %v for:\n%s", got, log)
 		}
 	}
 }

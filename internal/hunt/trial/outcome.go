@@ -100,6 +100,11 @@ func (c *Count) Add(failed bool) {
 	}
 }
 
+// Plus returns the sum of two counts.
+func (c Count) Plus(other Count) Count {
+	return Count{c.Failures + other.Failures, c.Runs + other.Runs}
+}
+
 // Passes returns the number of runs that did not fail.
 func (c Count) Passes() int { return c.Runs - c.Failures }
 

@@ -69,6 +69,9 @@ func Reviewed(r *hunt.Review) []render.Part {
 		return []render.Part{render.Text("No test is new or edited since the merge base %s, or reaches changed code.", base)}
 	}
 	verdict := "No new flake was found."
+	if r.IsUnfinished() {
+		verdict = "No new flake was found, but the hunt is unfinished."
+	}
 	if urgent := slices.DeleteFunc(slices.Clone(r.Findings), func(f *diagnose.Finding) bool { return !r.IsUrgent(f) }); len(urgent) > 0 {
 		verdict = fmt.Sprintf("The change brings %s.", render.Count(len(urgent), "new failure"))
 	}
