@@ -76,6 +76,7 @@ func JUnit(r *gate.Result, hunted Hunted) ([]byte, error) {
 		root.Tests, root.Failures = root.Tests+s.Tests, root.Failures+s.Failures
 	}
 	text := bytes.NewBufferString(xml.Header)
+	text.Grow(roughSize(r)) // a buffer that doubles takes three times the memory
 	encoder := xml.NewEncoder(text)
 	encoder.Indent("", "  ")
 	err := encoder.Encode(root)
@@ -121,4 +122,14 @@ func (s *junitSuite) add(t *gate.Test, goErrors, diagnoses string) {
 	if !t.IsSubtest() { // whose time is part of its test's
 		s.Time += c.Time
 	}
+}
+
+func roughSize(r *gate.Result) (size int) {
+	const tagsAndMessage = 512
+	for _, t := range r.Tests {
+		for _, a := range t.History {
+			size += tagsAndMessage + len(a.Output)
+		}
+	}
+	return size
 }
