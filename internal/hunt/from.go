@@ -17,40 +17,6 @@ import (
 	"github.com/flakelab/flakelab/internal/hunt/trial"
 )
 
-// Verdict says what became of a failure in a log.
-type Verdict string
-
-// The verdicts.
-const (
-	Reproduced Verdict = "reproduced"
-	// Uncertain is for a failure that the log says too little to tell from another.
-	Uncertain     Verdict = "uncertain"
-	NotReproduced Verdict = "not-reproduced"
-)
-
-// Sought is a failure in a log.
-type Sought struct {
-	// Package and Test are empty if they could not be told.
-	Package string  `json:"package"`
-	Test    string  `json:"test"`
-	Message string  `json:"message"`
-	Verdict Verdict `json:"verdict"`
-	// IsBroken is set if the test fails every time here, in this way or another.
-	IsBroken bool `json:"broken,omitempty"`
-	// Obstacle says why it was not hunted.
-	Obstacle string `json:"obstacle,omitempty"`
-	// Saw has the other ways in which the test failed.
-	Saw     []string          `json:"saw,omitempty"`
-	Recipe  string            `json:"recipe,omitempty"`
-	Finding *diagnose.Finding `json:"-"`
-
-	logged *logged.Failure
-	// isRenamed is set if no subtest has its name, which may hold a port or a time.
-	isRenamed bool
-	// hasPassed is set if a subtest has, without its siblings.
-	hasPassed bool
-}
-
 // Reproduction is the hunt of the failures in a log.
 type Reproduction struct {
 	Logged []*Sought `json:"logged"`
@@ -101,8 +67,6 @@ func From(ctx context.Context, o Options, failures []history.Failure) (*Reproduc
 	return r, err
 }
 
-func (s *Sought) isSubtest() bool { return strings.Contains(s.Test, "/") }
-
 // reopen returns what is still to be hunted with whole tests. A subtest that fails whenever
 // it runs alone may only lack its siblings, so that is forgotten.
 func (r *Reproduction) reopen(sought []*Sought) (again []*Sought) {
@@ -133,7 +97,7 @@ func (r *Reproduction) hunt(ctx context.Context, o Options, sought []*Sought, na
 	})
 	o.Search.Strategies, o.Search.Clues = search.StrategiesWithClues(), cluesOf(sought, packages)
 	o.Search.Progress = progressAfter(r.Seconds, o.Search)
-	// Only one of the tests that a failure can be of need have it.
+	// If the log leaves open which test it was, the first to show the failure will do.
 	o.Search.StopAtFirst = len(sought) == 1 && len(sought[0].logged.Candidates) > 1
 	o.Search.Match = func(pkg string, f trial.Failure) bool {
 		return slices.ContainsFunc(sought, func(s *Sought) bool { return s.compare(pkg, f) != symptom.Different })
@@ -198,20 +162,6 @@ func cluesOf(sought []*Sought, packages []*trial.Package) map[string][]search.Cl
 		}
 	}
 	return clues
-}
-
-func (s *Sought) isOf(pkg, test string) bool {
-	return slices.ContainsFunc(s.logged.Candidates, func(c logged.Candidate) bool { return c.Package == pkg && c.Test == test })
-}
-
-func (s *Sought) compare(pkg string, f trial.Failure) symptom.Likeness {
-	// What ends a process cannot always be laid to one subtest.
-	isItsSubtest := !s.isSubtest() || trial.Within(f.Name(), s.Test) || f.Kind != trial.Assertion && trial.Within(s.Test, f.Name()) ||
-		s.isRenamed && trial.DiffersOnlyInNumbers(f.Name(), s.Test)
-	if !s.isOf(pkg, f.Test) || !isItsSubtest {
-		return symptom.Different
-	}
-	return s.logged.Symptom.Compare(f)
 }
 
 // findingFor returns the one that is most like a failure of the log, or nil.

@@ -59,7 +59,7 @@ func (s *scheduler) isFirstOfSeveralShares() bool { return s.share.yields && !s.
 
 // hasOnlyCostlyRunsLeft reports whether the package should make way for the others.
 func (s *scheduler) hasOnlyCostlyRunsLeft() bool {
-	return s.isHoldingBack && s.cheap == 0 && !s.builds.isPending()
+	return s.isFirstOfSeveralShares() && s.isHoldingBack && s.cheap == 0 && !s.builds.isPending()
 }
 
 // hasRunningTest is for keeping copies of a test apart. If they collide, as on a port, it
@@ -70,8 +70,8 @@ func (s *scheduler) hasRunningTest(plan trial.Plan) bool {
 
 func anyJob(job) bool { return true }
 
-// thrift is what the scheduler needs to keep costly runs waiting.
-type thrift struct {
+// costs is what the scheduler needs to keep costly runs waiting.
+type costs struct {
 	// cheap counts the first turns under way that are within the allowance.
 	cheap, cheapAndQuick int
 	// runsOf counts all under way, by top-level test.
@@ -81,7 +81,7 @@ type thrift struct {
 	isHoldingBack, hasHadShare bool
 }
 
-// rated returns a job that is about to start, with what thrift counts.
+// rated returns a job that is about to start, with whether it is cheap and quick.
 func (s *scheduler) rated(j job) job {
 	cost := s.CostOf(j.plan)
 	j.isCheap = j.isFirst && !s.isCostly(j, s.clock.allowance)
@@ -89,14 +89,14 @@ func (s *scheduler) rated(j job) job {
 	return j
 }
 
-func (t *thrift) count(j job, change int) {
+func (c *costs) count(j job, change int) {
 	for _, name := range j.plan.Tests {
-		t.runsOf[trial.TopLevel(name)] += change
+		c.runsOf[trial.TopLevel(name)] += change
 	}
 	if j.isCheap {
-		t.cheap += change
+		c.cheap += change
 	}
 	if j.isCheap && j.isQuick {
-		t.cheapAndQuick += change
+		c.cheapAndQuick += change
 	}
 }

@@ -191,7 +191,7 @@ func (s *scheduler) start(ctx context.Context, j job) (started bool) {
 func (s *scheduler) count(j job, change int) {
 	s.running += change
 	j.lane.account.running += change
-	s.thrift.count(j, change)
+	s.costs.count(j, change)
 	if j.isFirst {
 		j.lane.inFirst += change
 	} else {

@@ -26,7 +26,7 @@ type scheduler struct {
 	cases    *cases
 	builds   builds
 	running  int
-	thrift
+	costs
 
 	notes           []string
 	needsNoMoreTime bool
@@ -68,7 +68,7 @@ func (in *inbox) deliver() {
 }
 
 func newScheduler(p *pool.Pool, o Options, clock *clock) *scheduler {
-	s := &scheduler{Pool: p, options: o, clock: clock, inbox: inbox{signal: make(chan struct{}, 1)}, err: p.Err, thrift: thrift{runsOf: map[string]int{}}}
+	s := &scheduler{Pool: p, options: o, clock: clock, inbox: inbox{signal: make(chan struct{}, 1)}, err: p.Err, costs: costs{runsOf: map[string]int{}}}
 	s.timing = s.addAccount(Profile{Name: "each test alone", Share: 6, KeepsRealClock: true}, nil, true)
 	for _, strategy := range o.Strategies {
 		s.addAccount(strategy.Profile(), strategy, slices.Contains(o.Essential, strategy))

@@ -35,6 +35,8 @@ func verdictOn(s *hunt.Sought) string {
 		return fmt.Sprintf("not reproduced: %s was not hunted, since %s.", test, s.Obstacle)
 	case s.Verdict == hunt.Reproduced && s.IsBroken:
 		return fmt.Sprintf("reproduced: %s is broken, not flaky. It fails as in the log every time here.", test)
+	case s.Verdict == hunt.Uncertain && s.IsBroken:
+		return fmt.Sprintf("not reproduced for certain: %s is broken here, not flaky. It fails every time, perhaps as in the log.", test)
 	case s.IsBroken:
 		return fmt.Sprintf("not reproduced: %s is broken here, not flaky. It fails every time, and not as the log shows.", test)
 	case s.Verdict == hunt.Uncertain:
