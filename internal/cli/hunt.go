@@ -53,11 +53,11 @@ on where the last one ended. Shards divide the default budget among them.
 
 Exit status: 0 if it searched every test and found nothing, or only remote, old
 or accepted failures; 1 if it found another; 3 if it did not finish.`,
-		Example: `  flakelab hunt ./inbox --run TestDeliver
-  flakelab hunt ./inbox --run Deliver --match 'got 0' --budget 2m -- -short
-  flakelab hunt --from inbox/ci.log
+		Example: `  flakelab hunt ./... --shard 1/2 --sarif flakes.sarif
   flakelab hunt --changed HEAD
-  flakelab hunt ./... --shard 1/2 --sarif flakes.sarif`,
+  flakelab hunt --from inbox/ci.log
+  flakelab hunt ./inbox --run Deliver --match 'got 0' --budget 2m -- -short
+  flakelab hunt ./inbox --run TestDeliver`,
 		RunE: j.execute,
 	}
 	j.register(cmd, huntBudget)

@@ -78,7 +78,9 @@ func (e Evidence) addHold(p *plot, hold inject.Hold, s span, isFirst bool) {
 		return
 	}
 	p.held, p.overtaking = s.began, overtaking
-	if returned, hasReturned := returnBefore(trace, s.began, s.ended); hasReturned && (overtaking.Kind == 0 || returned.Time < overtaking.Time || len(e.Plan.Holds) > 1) {
+	returned, hasReturned := returnBefore(trace, s.began, s.ended)
+	isReturnDecisive := overtaking.Kind == 0 || returned.Time < overtaking.Time || len(e.Plan.Holds) > 1
+	if hasReturned && isReturnDecisive && !e.failsBefore(returned) {
 		p.outlived, returned.Point = s.began, inject.NoPoint
 		p.add(returned, Decisive, "returns from its test, which %s outlives", e.nameOfGoroutine(trace, s.began.Goroutine))
 	}
@@ -96,6 +98,18 @@ func (e Evidence) addHold(p *plot, hold inject.Hold, s span, isFirst bool) {
 		p.clock = reading
 		p.add(reading, Decisive, "reads the clock, which has moved on, at")
 	}
+}
+
+// failsBefore reports whether a goroutine had reached the failing assertion before an event of
+// its own, which then cannot be what failed the test.
+func (e Evidence) failsBefore(event inject.Event) bool {
+	assertion, found := e.Points.AtLine(e.Failure.At.Path, e.Failure.At.Number)
+	if !found || e.Failure.Kind != trial.Assertion || !e.Points.At(assertion).Asserts() {
+		return false
+	}
+	return slices.ContainsFunc(e.Failing.Trace.Events, func(other inject.Event) bool {
+		return other.Kind == inject.Reached && other.Point == assertion && other.Goroutine == event.Goroutine && other.Time <= event.Time
+	})
 }
 
 // roughly undoes the moment that passes between the choice of a deadline and its timer.
