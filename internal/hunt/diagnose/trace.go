@@ -124,16 +124,27 @@ func isTestGoroutine(trace inject.Trace, goroutine int) bool {
 	return slices.ContainsFunc(trace.Events, func(e inject.Event) bool { return e.Kind == inject.TestBegan && e.Goroutine == goroutine })
 }
 
-// returnBefore returns the end of the test function that a goroutine's event descends
-// from, if that came before a time.
-func returnBefore(trace inject.Trace, event inject.Event, limit time.Duration) (inject.Event, bool) {
-	i := slices.IndexFunc(trace.Events, func(e inject.Event) bool {
-		return e.Kind == inject.TestReturned && e.Test == event.Test && e.Time <= limit
-	})
-	if i < 0 || isTestGoroutine(trace, event.Goroutine) {
+// returnBefore returns the end of the test that a goroutine's event descends from, if that
+// came before a time. A test with parallel subtests ends with the last of them.
+func returnBefore(trace inject.Trace, event inject.Event, limit time.Duration) (last inject.Event, hasEnded bool) {
+	isOfTest, running := map[int]bool{}, map[int]bool{}
+	for _, e := range trace.Events {
+		isOfTest[e.Goroutine] = isOfTest[e.Goroutine] || e.Test == event.Test
+	}
+	for _, e := range trace.Events {
+		switch {
+		case !isOfTest[e.Goroutine] || e.Time > limit || hasEnded && len(running) == 0:
+		case e.Kind == inject.TestBegan:
+			running[e.Goroutine] = true
+		case e.Kind == inject.TestReturned:
+			delete(running, e.Goroutine)
+			last, hasEnded = e, hasEnded || e.Test == event.Test
+		}
+	}
+	if !hasEnded || len(running) > 0 || isTestGoroutine(trace, event.Goroutine) {
 		return inject.Event{}, false
 	}
-	return trace.Events[i], true
+	return last, true
 }
 
 // usesTime reports whether a trace has a sleep, a timer or a reading of the clock that

@@ -44,7 +44,7 @@ type Result struct {
 
 	// UnrepeatedHangs has the seeming hangs that were neither confirmed nor ruled out.
 	UnrepeatedHangs []trial.Signature `json:"-"`
-	// Unchecked counts the failures that no time was left to look into.
+	// Unchecked counts the failures on the real clock that no time was left to look into.
 	Unchecked int `json:"-"`
 	// Others has the failures that Options.Match turned down.
 	Others []OtherFailure `json:"-"`
@@ -102,7 +102,7 @@ func report(all []*scheduler, clock *clock, o Options) *Result {
 			if c.unrepeatedHangs() > 0 {
 				r.UnrepeatedHangs = append(r.UnrepeatedHangs, c.Signature)
 			}
-			if c.isUnchecked() {
+			if c.isUnchecked() && c.isOnTrueClock {
 				r.Unchecked++
 			}
 			if c.isUnwanted || c.diagnosis.IsUnwanted() {
