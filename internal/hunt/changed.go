@@ -140,12 +140,21 @@ func (r *reviewer) search(ctx context.Context) (err error) {
 	if reaching != nil {
 		first.Budget, first.Overtime, first.Essential = r.timeLeft()/2, r.timeLeft()/2, search.Strategies()
 	}
-	err = errors.Join(err, r.add(ctx, narrowed(all, r.isEdited), first, nil))
+	err = errors.Join(err, r.add(ctx, apartFromTheRest(narrowed(all, r.isEdited)), first, nil))
 	r.Edited = len(r.Result.Tests)
 
 	second := r.Search
 	second.Budget = r.timeLeft()
-	return errors.Join(err, r.add(ctx, reaching, second, nil))
+	return errors.Join(err, r.add(ctx, apartFromTheRest(reaching), second, nil))
+}
+
+// apartFromTheRest keeps the slow ones among a package's other tests out of the first
+// turns, as for a shard. One of them could take the whole budget.
+func apartFromTheRest(packages []*trial.Package) []*trial.Package {
+	for _, p := range packages {
+		p.Elsewhere = slices.DeleteFunc(slices.Clone(p.Tests), func(test string) bool { return slices.Contains(p.Selected, test) })
+	}
+	return packages
 }
 
 // onlyFindings drops what a search says of tests that it has not looked at closely.

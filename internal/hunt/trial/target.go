@@ -35,7 +35,7 @@ type Package struct {
 	// Tests are all that may run, in the order of the source.
 	Tests    []string
 	Selected []string
-	// Elsewhere has those that other shards search.
+	// Elsewhere has those that are left to other searches, such as those of other shards.
 	Elsewhere []string
 	// Declared has the first line of each test.
 	Declared map[string]Line
