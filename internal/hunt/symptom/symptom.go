@@ -33,6 +33,7 @@ var (
 )
 
 func plain(text string) string {
+	text = strings.ReplaceAll(text, "\u00a0", " ") // as a paste from a web page has
 	return trailingSpace.ReplaceAllString(signature.TerminalEscape.ReplaceAllString(text, ""), "")
 }
 

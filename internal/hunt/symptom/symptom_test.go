@@ -48,6 +48,7 @@ func TestAssertions(t *testing.T) {
 		want      Likeness
 	}{
 		{"other numbers and lines", "a_test.go:90: got 7 messages, want 1", 4, "    a_test.go:4: got 0 messages, want 1", Same},
+		{"no-break spaces", "a_test.go:4:\u00a0got\u00a07\u00a0messages, want 1", 4, "    a_test.go:4: got 0 messages, want 1", Same},
 		{"other paths", `C:\ci\a_test.go:5: open C:\tmp\x: denied`, 5, "    a_test.go:5: open /tmp/y: denied", Same},
 		{"broken into lines", "a_test.go:5: open:\n    denied by\n    the system\nIt happens often.", 5, "    a_test.go:5: open: denied by the system", Same},
 		{"after lines that were only logged", "a_test.go:2: starting\na_test.go:4: got 2 messages, want 1", 4, "    a_test.go:4: got 0 messages, want 1", Same},
