@@ -8,12 +8,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func isUnderGitHub() bool {
-	return os.Getenv("GITHUB_ACTIONS") == "true" || os.Getenv("GITHUB_STEP_SUMMARY") != ""
-}
-
 // tellGitHub prints annotations and adds to the step's summary, under GitHub Actions.
-func tellGitHub(cmd *cobra.Command, annotations string, summary []byte) error {
+// Elsewhere the summary is not rendered.
+func tellGitHub(cmd *cobra.Command, annotations string, summary func() []byte) error {
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
 		// GitHub's runner reads both streams, so JSON can keep standard output.
 		workflow := cmd.OutOrStdout()
@@ -30,6 +27,6 @@ func tellGitHub(cmd *cobra.Command, annotations string, summary []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(summary)
+	_, err = file.Write(summary())
 	return errors.Join(err, file.Close())
 }

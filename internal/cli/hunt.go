@@ -109,7 +109,7 @@ func (j *huntJob) execute(cmd *cobra.Command, args []string) error {
 	report.Title = "flakelab hunt"
 	err = errors.Join(err,
 		writePage(cmd, j.page, view.OpenedBy(h.opening, view.HuntPage(h.Result, goFlags))), writeSARIF(j.sarif, h.Result, goFlags),
-		show(cmd, report, h.data), tellGitHub(cmd, view.HuntAnnotations(h.Result, goFlags), view.StepSummary(report)))
+		show(cmd, report, h.data), tellGitHub(cmd, view.HuntAnnotations(h.Result, goFlags), func() []byte { return view.StepSummary(report) }))
 	if err = conclude(err, h.isAtFault); err == nil && h.isUnfinished {
 		return errUnfinished
 	}

@@ -19,12 +19,13 @@ func journalsIn(dirs []string) (journals []string, err error) {
 	var without []string
 	for _, dir := range dirs {
 		_, noRecord := os.Stat(filepath.Join(dir, lab.RecordName))
-		if found := journal.Find(dir); found != nil && noRecord != nil {
+		found := journal.Find(dir)
+		if found != nil && noRecord != nil {
 			journals = append(journals, found...)
 		} else {
 			without = append(without, dir)
 		}
-		if info, err := os.Stat(dir); err == nil && !info.IsDir() && len(journal.Find(dir)) == 0 {
+		if info, err := os.Stat(dir); err == nil && !info.IsDir() && found == nil {
 			return nil, fmt.Errorf("%s is a file; give the folder of a run, or the --out folder of a hunt", dir)
 		}
 	}
@@ -40,8 +41,8 @@ func reportShards(cmd *cobra.Command, journals []string, out, sarif string) erro
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(out, lab.RecordName)); out != "" && err == nil {
-		return fmt.Errorf("%s holds a run of its own; choose another folder with --out", out)
+	if err := checkNoOtherRun(out, journals); err != nil {
+		return err
 	}
 	folder, err := store.OpenFolder(out)
 	if err != nil {
@@ -61,7 +62,7 @@ func reportShards(cmd *cobra.Command, journals []string, out, sarif string) erro
 		return err
 	}
 	_, err = folder.Publish(files, true)
-	if err = errors.Join(err, show(cmd, report, data), tellGitHub(cmd, "", view.StepSummary(report))); err != nil {
+	if err = errors.Join(err, show(cmd, report, data), tellGitHub(cmd, "", func() []byte { return view.StepSummary(report) })); err != nil {
 		return err
 	}
 	cmd.PrintErrf("\nReport: %s\n", filepath.Join(folder.Dir, "index.html"))

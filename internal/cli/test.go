@@ -133,9 +133,7 @@ func (j *testJob) execute(cmd *cobra.Command, args []string) error {
 		Hunt *hunt.Reproduction `json:"hunt,omitempty"`
 	}{result, hunted.Reproduction}
 	err = errors.Join(err, j.writeJUnit(result, hunted), show(cmd, view.Gate(result, detail), data))
-	if isUnderGitHub() {
-		err = errors.Join(err, tellGitHub(cmd, view.Annotations(result, hunted), view.GateSummary(result, detail)))
-	}
+	err = errors.Join(err, tellGitHub(cmd, view.Annotations(result, hunted), func() []byte { return view.GateSummary(result, detail) }))
 	if err == nil && result.BuildFailed {
 		err = errors.New("the tests of a package could not be built or started")
 	}

@@ -273,8 +273,7 @@ func (c *Case) addWeakPlan(plan trial.Plan, count trial.Count) {
 	const mostWeakPlans = 1000
 	i := slices.IndexFunc(c.weakPlans, func(l weakPlan) bool { return l.plan.Key() == plan.Key() })
 	if i >= 0 && count.Runs > 0 {
-		c.weakPlans[i].count.Failures += count.Failures
-		c.weakPlans[i].count.Runs += count.Runs
+		c.weakPlans[i].count = c.weakPlans[i].count.Plus(count)
 	} else if len(c.weakPlans) < mostWeakPlans {
 		c.weakPlans = append(c.weakPlans, weakPlan{plan, count})
 	}

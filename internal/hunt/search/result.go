@@ -105,7 +105,7 @@ func report(all []*scheduler, clock *clock, o Options) *Result {
 			if c.isUnchecked() && c.isOnTrueClock {
 				r.Unchecked++
 			}
-			if c.isUnwanted || c.diagnosis.IsUnwanted() {
+			if c.isAnotherFailure() {
 				r.Others = append(r.Others, OtherFailure{s.ImportPath, c.Signature, c.message})
 			}
 		}
@@ -185,9 +185,9 @@ func (s *scheduler) notesOnFailures() (notes []string) {
 	var unwanted, unchecked []string
 	for _, c := range s.cases.all {
 		switch {
-		case (c.isUnwanted || c.diagnosis.IsUnwanted()) && s.options.Clues != nil:
+		case c.isAnotherFailure() && s.options.Clues != nil:
 			continue // the hunt of a log shows these beside the failure that it sought
-		case c.isUnwanted || c.diagnosis.IsUnwanted():
+		case c.isAnotherFailure():
 			unwanted = append(unwanted, fmt.Sprintf("%s also failed in a way that --match does not ask for, at %v: %s", c.Name(), c.At, c.message))
 		case c.isUnchecked():
 			how := ""
@@ -210,6 +210,9 @@ func (s *scheduler) notesOnFailures() (notes []string) {
 	}
 	return notes
 }
+
+// isAnotherFailure reports whether Options.Match has turned it down, at once or after a hang.
+func (c *candidate) isAnotherFailure() bool { return c.isUnwanted || c.diagnosis.IsUnwanted() }
 
 func (c *candidate) unrepeatedHangs() int {
 	if c.isUnwanted || c.finding != nil {

@@ -79,7 +79,6 @@ func Search(ctx context.Context, pools []*pool.Pool, o Options) (*Result, error)
 		all = append(all, s)
 	}
 
-	clock.allowance = allowanceFor(o.Budget+o.Overtime, weightOf(firstRound(all, clock, o)))
 	err := searchInRounds(ctx, all, clock, o)
 	result := report(all, clock, o)
 	result.Interrupted = ctx.Err() != nil
@@ -93,7 +92,9 @@ func Search(ctx context.Context, pools []*pool.Pool, o Options) (*Result, error)
 // searchInRounds gives each package a share by its number of tests. What one does
 // not need goes to those after it, and then to those that were left unfinished.
 func searchInRounds(ctx context.Context, all []*scheduler, clock *clock, o Options) error {
-	for waiting := firstRound(all, clock, o); len(waiting) > 0; waiting = nextRound(all, clock, o) {
+	waiting := firstRound(all, clock, o)
+	clock.allowance = allowanceFor(o.Budget+o.Overtime, weightOf(waiting))
+	for ; len(waiting) > 0; waiting = nextRound(all, clock, o) {
 		for i, s := range waiting {
 			othersAreUnfinished := slices.ContainsFunc(all, func(other *scheduler) bool {
 				return other != s && other.canUseMoreTime() && other.isUnfinished()

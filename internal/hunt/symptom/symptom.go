@@ -27,7 +27,6 @@ type Symptom struct {
 var (
 	crashLine     = regexp.MustCompile(`(?m)^\s*((panic|fatal error): .*)`)
 	hangLine      = regexp.MustCompile(`^(panic: test timed out|fatal error: all goroutines are asleep)`)
-	raceLine      = regexp.MustCompile(`WARNING: DATA RACE|race detected during execution of test`)
 	statusLine    = regexp.MustCompile(`(?m)^\s*(--- (FAIL|PASS|SKIP)|=== [A-Z]+ |(FAIL|PASS|ok)(\s|$)|exit status \d|` + "```" + `).*`)
 	trailingSpace = regexp.MustCompile(`(?m)[ \t\r]+$`)
 )
@@ -46,7 +45,7 @@ func Read(text string, modules []string) Symptom {
 		s.Kind = trial.Hang
 	case crash != "" && (s.messages == nil || signature.Frames(s.text) != nil): // or else a test only quotes one
 		s.Kind = trial.Crash
-	case raceLine.MatchString(s.text):
+	case signature.IsRace(s.text):
 		s.Kind = trial.Race
 	case s.messages != nil:
 		s.Kind = trial.Assertion
