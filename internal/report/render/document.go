@@ -6,6 +6,7 @@ package render
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -64,6 +65,9 @@ type Code struct {
 	// Folded code shows only its caption on a page, until the reader opens it.
 	Folded bool
 }
+
+// IsGo reports whether the caption names a Go file.
+func (c Code) IsGo() bool { return path.Ext(c.Caption) == ".go" }
 
 // Add appends parts to the section.
 func (s *Section) Add(parts ...Part) { s.Parts = append(s.Parts, parts...) }

@@ -21,6 +21,7 @@ var page = sync.OnceValue(func() *template.Template {
 		"printable": Printable,
 		"svg":       func(p Plot) template.HTML { return template.HTML(p.inlineSVG()) },
 		"drawRuns":  Comparison.draw,
+		"highlight": highlightGo,
 	}).ParseFS(pageFiles, "*"))
 })
 
@@ -31,6 +32,7 @@ func (d Document) HTML() ([]byte, error) {
 		Document:      d,
 		HasIndex:      d.hasPart(func(p Part) bool { return p.Table != nil && p.Table.Links != nil }),
 		HasFacts:      d.hasPart(func(p Part) bool { return p.AsFacts }),
+		HasGo:         d.hasPart(func(p Part) bool { return slices.ContainsFunc(p.Code, Code.IsGo) }),
 		HasComparison: d.hasPart(func(p Part) bool { return p.Comparison != nil }),
 	})
 	return b.Bytes(), err
@@ -39,7 +41,7 @@ func (d Document) HTML() ([]byte, error) {
 // pageData lets a page carry only the styles that it uses.
 type pageData struct {
 	Document
-	HasIndex, HasFacts, HasComparison bool
+	HasIndex, HasFacts, HasGo, HasComparison bool
 }
 
 func (d Document) hasPart(isWanted func(Part) bool) bool {

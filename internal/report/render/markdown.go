@@ -2,7 +2,6 @@ package render
 
 import (
 	"fmt"
-	"path"
 	"regexp"
 	"strings"
 )
@@ -79,7 +78,7 @@ func (p Part) appendMarkdown(b []byte) []byte {
 	}
 	for _, code := range p.Code {
 		language := "text"
-		if path.Ext(code.Caption) == ".go" {
+		if code.IsGo() {
 			language = "go"
 		}
 		if code.Caption != "" {
