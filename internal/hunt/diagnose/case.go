@@ -93,6 +93,7 @@ type observations struct {
 	// keepsRealClock is set once an explanation has not held there.
 	keepsRealClock                 bool
 	hasTriedChoices, hasSoughtSeed bool
+	hasTriedTimeOfDay              bool
 	// seenAlone is set once it has failed with no other run under way.
 	seenAlone bool
 	// isScreened is set once it has been checked against plain go test.

@@ -73,6 +73,21 @@ func (x *experiment) addDecisiveTime(plan trial.Plan, rate float64) trial.Plan {
 	return plan
 }
 
+// explainByTimeOfDay is for a test that has failed every run around one instant. That
+// instant may be the cause, as second 58 of a minute or a Saturday can be.
+func (x *experiment) explainByTimeOfDay(alone trial.Plan, failedAt time.Time) (isExplained bool) {
+	if x.hasTriedTimeOfDay || !x.feelsTheClock(alone) {
+		return false
+	}
+	x.hasTriedTimeOfDay = true
+	ordinary, canPass := x.firstThat(false, x.atOrdinaryTimes(x.quick(alone)), reliable)
+	if !canPass {
+		return false
+	}
+	asSeen := atTime(ordinary, failedAt.Truncate(time.Millisecond))
+	return x.stillFails(asSeen, reliable) && x.explain(asSeen, reliable)
+}
+
 // simplifyClock finds the plainest time that will do and an ordinary one that will not,
 // or else drops the clock. It returns a quirk if any set clock fails the test.
 func (x *experiment) simplifyClock(plan trial.Plan, rate float64) (_ trial.Plan, ordinary time.Time, _ pool.Quirk) {

@@ -219,12 +219,17 @@ func (x *experiment) explainLoneFailure(seen trial.Plan) {
 	}
 	alone := trial.Alone(x.failure.Test)
 	hasPassed := func(trial.Count) bool { return x.natural.Passes() >= 3 }
+	began := time.Now()
 	count, _ := x.sample(alone, x.affordable(alone, 500*time.Millisecond, 5, 30), hasPassed)
+	midway := began.Add(time.Since(began) / 2)
 	if x.natural.Passes() > 0 && !x.hasTriedChoices {
 		x.hasTriedChoices = true
 		x.tryChoices(x.undisturbed(seen), time.Second/2)
 	}
 	if x.err != nil || x.natural.Passes() > 0 || count.Failures == 0 || x.passesOnTime(alone, 1) {
+		return
+	}
+	if x.explainByTimeOfDay(alone, midway) {
 		return
 	}
 	x.add(explanation{plan: alone, rank: byItself, rate: 1, setUp: x.findSetUp()})

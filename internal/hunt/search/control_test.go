@@ -52,6 +52,13 @@ func TestNeedsAreJustWhatAFailureCannotDoWithout(t *testing.T) {
 			t.Check(!t.Luck(0.13), "lost")
 		}, diagnose.Unknown, nil, ""},
 		"a weekend":       {func(t *sim.T) { t.Check(t.Now("now").Weekday() != time.Sunday, "lost") }, diagnose.Timing, []string{"clock: a Sunday"}, ""},
+		"the weekend on which the hunt runs": {func(t *sim.T) {
+			now := t.Now("now")
+			if !t.Plan.Clock.IsSet() {
+				now = time.Now() // the fake clock starts on a Saturday
+			}
+			t.Check(now.Weekday() != time.Saturday, "lost")
+		}, diagnose.Timing, []string{"clock: a Saturday"}, ""},
 		"the last minute": {func(t *sim.T) { t.Check(t.Now("now").Minute() < 59, "lost") }, diagnose.Timing, []string{"clock: the last second of the hour"}, ""},
 		"a leap day":      {func(t *sim.T) { t.Check(t.Now("now").Format("01-02") != "02-29", "lost") }, diagnose.Timing, []string{"clock: 29 February"}, ""},
 		"midnight": {func(t *sim.T) {
