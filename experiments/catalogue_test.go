@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,7 +22,9 @@ func TestMain(m *testing.M) {
 func TestEveryExperimentKeepsTheContract(t *testing.T) {
 	const slideLines = 26
 	for _, e := range Catalogue {
-		if e.Layer == "" || e.Question == "" || e.Recognise == "" || e.Remedy == "" || len(e.Expect) == 0 || e.QuickTrials < 1 || e.Trials < 20 {
+		texts := []string{string(e.Layer), e.Question, e.Recognise, e.Remedy, e.Lesson, e.Revealing.Load}
+		hasEnoughTrials := e.QuickTrials > 0 && (e.Trials >= 20 || e.Columns != nil)
+		if slices.Contains(texts, "") || len(e.Expect) == 0 || !hasEnoughTrials {
 			t.Errorf("%s is not fully described", e.Name)
 		}
 		for _, variant := range spec.Variants {

@@ -2,124 +2,102 @@ package stats
 
 import (
 	"math"
-
-	"gonum.org/v1/gonum/stat/distuv"
+	"slices"
 )
 
 // Block is a batch of trials that shared a process and a moment, and so may
 // resemble each other more than they resemble the trials of another block.
 type Block struct{ Failures, Trials int }
 
-// Estimate is a failure rate measured in blocks.
+// Estimate is a failure rate measured in blocks. Its interval is Korn and
+// Graubard's: Clopper–Pearson on the effective number of trials.
 type Estimate struct {
 	Blocks   int     `json:"blocks"`
 	Trials   int     `json:"trials"`
 	Failures int     `json:"failures"`
 	Rate     float64 `json:"rate"`
 	Interval
-	// DesignEffect is how many trials are worth one independent trial.
+	// DesignEffect is how many trials count as one independent trial. It is at least 1.
 	DesignEffect float64 `json:"design_effect"`
-	// AssumesIndependence is set when the blocks cannot show how trials hang
-	// together: there is only one, or every trial had the same outcome.
-	AssumesIndependence bool `json:"assumes_independence"`
+	// EffectiveTrials is Trials over DesignEffect. It and Rate alone give the interval.
+	EffectiveTrials float64 `json:"effective_trials"`
 
 	// Conditions take turns within a run, so what lasts the whole run falls on
-	// both. Comparisons use this interval, design effect and degrees of freedom.
-	withinRun          Interval
-	inflation, freedom float64
+	// both. Comparisons use this design effect, and its degrees of freedom.
+	withinRun, freedom float64
 }
 
-// EffectiveTrials is the number of independent trials that would say as much.
-func (e Estimate) EffectiveTrials() float64 { return float64(e.Trials) / e.DesignEffect }
+// IntervalAt returns the interval that misses the true rate with probability alpha.
+func (e Estimate) IntervalAt(alpha float64) Interval {
+	return betaInterval(e.Rate*e.EffectiveTrials, e.EffectiveTrials, alpha/2)
+}
 
-// FromBlocks estimates a rate from blocks given in time order.
-//
-// The interval is Korn and Graubard's: Clopper–Pearson on the effective number
-// of trials, shrunk further by a t quantile because that number is itself
-// estimated. It is never narrower than Clopper–Pearson on the pooled trials.
-func FromBlocks(blocks []Block) Estimate {
-	e := Estimate{DesignEffect: 1, inflation: 1, freedom: math.Inf(1)}
-	for _, b := range blocks {
-		if b.Trials > 0 {
-			e.Blocks++
-			e.Trials += b.Trials
-			e.Failures += b.Failures
+// FromSeries estimates a rate from blocks in time order that stand for the whole
+// period of interest, as the runs of a CI job do.
+func FromSeries(blocks []Block) Estimate {
+	s := spreadOf(blocks)
+	return s.estimate(s.borrowedBurst(nil), 0)
+}
+
+// FromRun estimates the rates of cells that one run has measured side by side, and
+// whose failures cluster in a like way. Each cell's blocks are in time order.
+func FromRun(cells ...[]Block) []Estimate {
+	spreads := make([]spread, len(cells))
+	for i, blocks := range cells {
+		spreads[i] = spreadOf(blocks)
+	}
+	estimates := make([]Estimate, len(cells))
+	for i, s := range spreads {
+		neighbours := slices.Concat(spreads[:i], spreads[i+1:])
+		estimates[i] = s.estimate(s.borrowedBurst(neighbours), lastingShare)
+	}
+	return estimates
+}
+
+const (
+	// lastingShare allows for a machine that stays fast or slow for longer than a run,
+	// which the blocks of one run cannot show. It is the variance between runs, as a
+	// share of that between a run's blocks. docs/measurements.md has its check.
+	lastingShare = 0.15
+	// unseenBursts is the weight of a borrowed burst size against a cell's own failures.
+	// With less, a first failure could lower the upper bound.
+	unseenBursts = 3
+)
+
+// borrowedBurst returns how many failures tend to come together, judging by other
+// cells. A cell with few failures cannot tell: it may have missed a burst by luck.
+func (s spread) borrowedBurst(neighbours []spread) float64 {
+	// With no evidence, it is halfway, as a ratio, between one failure and a whole block.
+	assumed := math.Sqrt(s.blockSize())
+	var observed, binomial float64
+	for _, n := range neighbours {
+		if n.blocks > 1 {
+			observed, binomial = observed+n.variance, binomial+n.binomialVariance()
 		}
 	}
-	e.Interval = ClopperPearson(e.Failures, e.Trials)
-	e.withinRun = e.Interval
-	if e.Trials > 0 {
-		e.Rate = float64(e.Failures) / float64(e.Trials)
+	if binomial == 0 {
+		return assumed
 	}
-	if e.Blocks < 2 || e.Failures == 0 || e.Failures == e.Trials {
-		e.AssumesIndependence = true
-		return e
-	}
+	return min(max(1, blend(observed/binomial, binomial, assumed)), s.blockSize())
+}
 
-	n, m := float64(e.Trials), float64(e.Blocks)
-	variance, drift, freedom := varianceOfTotal(blocks, e.Rate)
-	dispersion := variance / (n * e.Rate * (1 - e.Rate))
-	// At the very worst a block is one trial, and that needs no estimating.
-	worst := m / drift
-	interval := func(designEffect float64) (i Interval, atWorst bool) {
-		effective := n / designEffect * math.Pow(z/tQuantile(freedom), 2)
-		wide := betaInterval(e.Rate*max(effective, worst), max(effective, worst), Alpha/2)
-		return Interval{min(e.Low, wide.Low), max(e.High, wide.High)}, effective < worst
-	}
+// blend returns the design effect of some failures together with a few unseen bursts.
+// The more failures there are, the more their own design effect decides.
+func blend(own, failures, burst float64) float64 {
+	unseen := unseenBursts * burst
+	return (failures*own + unseen*burst) / (failures + unseen)
+}
 
-	e.inflation, e.freedom = max(1, dispersion*drift), freedom
-	beyondChance := max(0, dispersion-1-2*math.Sqrt(2/(m-1)))
-	e.DesignEffect = min(e.inflation+lastingShare*m*beyondChance, max(e.inflation, n/worst))
-	var atWorst bool
-	if e.withinRun, atWorst = interval(e.inflation); atWorst {
-		e.inflation, e.freedom = n/worst, math.Inf(1)
+func (s spread) estimate(burst, lasting float64) Estimate {
+	e := Estimate{Blocks: s.blocks, Trials: s.trials, Failures: s.failures, Rate: s.rate()}
+	own := s.ownDesignEffect(lasting) * widening(float64(s.blocks-1))
+	e.DesignEffect = max(1, blend(min(own, s.worstDesignEffect()), s.binomialVariance(), burst))
+	e.EffectiveTrials = float64(s.trials) / e.DesignEffect
+	e.Interval = e.IntervalAt(Alpha)
+
+	e.withinRun, e.freedom = s.ownDesignEffect(0), s.freedom
+	if worst := s.worstDesignEffect(); e.withinRun*widening(e.freedom) >= worst {
+		e.withinRun, e.freedom = worst, math.Inf(1) // the worst case needs no estimating
 	}
-	e.Interval, _ = interval(e.DesignEffect)
 	return e
-}
-
-// lastingShare allows for moods of a machine that outlast a whole run, which no
-// run can see. In real series of race trials, the variance between runs was 0.15
-// to 0.24 of that between a run's blocks, and drift accounts for some of it.
-const lastingShare = 0.15
-
-// maxCorrelation caps the correlation between neighbouring blocks, whose effect on
-// the variance has no bound as it nears 1.
-const maxCorrelation = 0.8
-
-// varianceOfTotal estimates the variance of the failure count from how far
-// each block lies from the overall rate. It also returns the factor by which
-// drift raises that variance, and the estimate's degrees of freedom.
-func varianceOfTotal(blocks []Block, rate float64) (variance, drift, freedom float64) {
-	var m, squares, fourths, lagged, previous, failing, passing float64
-	for _, b := range blocks {
-		if b.Trials == 0 {
-			continue
-		}
-		residual := float64(b.Failures) - rate*float64(b.Trials)
-		m++
-		failing += float64(min(1, b.Failures))
-		passing += float64(min(1, b.Trials-b.Failures))
-		squares += residual * residual
-		fourths += math.Pow(residual, 4)
-		lagged += residual * previous
-		previous = residual
-	}
-	if squares < 1e-9 {
-		return 0, 1, m - 1
-	}
-	// A machine drifts, so neighbouring blocks are alike and count for less.
-	// The 1/m undoes the estimate's bias below zero.
-	correlation := min(max(lagged/squares+1/m, 0), maxCorrelation)
-	drift = (1 + correlation) / (1 - correlation)
-
-	// When a few bursts hold most failures, the variance rests on those few.
-	// This is Satterthwaite's rule, 2/CV² of the variance, from the kurtosis.
-	// It also cannot rest on more blocks than showed the rarer outcome.
-	kurtosis := m * fourths / (squares * squares)
-	return squares * m / (m - 1), drift, min(m-1, 2*m/max(kurtosis-1, 1), failing, passing)
-}
-
-func tQuantile(freedom float64) float64 {
-	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(1 - Alpha/2)
 }

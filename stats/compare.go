@@ -23,8 +23,9 @@ type Comparison struct {
 func Compare(baseline, other Estimate) Comparison {
 	a, b := baseline, other
 	c := Comparison{Difference: b.Rate - a.Rate, P: 1}
-	c.Low = c.Difference - math.Hypot(b.Rate-b.withinRun.Low, a.withinRun.High-a.Rate)
-	c.High = c.Difference + math.Hypot(b.withinRun.High-b.Rate, a.Rate-a.withinRun.Low)
+	aRange, bRange := a.intervalWithinRun(), b.intervalWithinRun()
+	c.Low = c.Difference - math.Hypot(b.Rate-bRange.Low, aRange.High-a.Rate)
+	c.High = c.Difference + math.Hypot(bRange.High-b.Rate, a.Rate-aRange.Low)
 	c.CohensH = 2 * (math.Asin(math.Sqrt(b.Rate)) - math.Asin(math.Sqrt(a.Rate)))
 	if a.Trials == 0 || b.Trials == 0 || c.Difference == 0 {
 		return c
@@ -34,15 +35,23 @@ func Compare(baseline, other Estimate) Comparison {
 	// than independent trials would at the common rate.
 	common := float64(a.Failures+b.Failures) / float64(a.Trials+b.Trials)
 	variance := func(e Estimate) float64 {
-		return max(e.Rate*(1-e.Rate)*e.inflation, common*(1-common)) / float64(e.Trials)
+		return max(e.Rate*(1-e.Rate)*e.withinRun, common*(1-common)) / float64(e.Trials)
 	}
 	va, vb := variance(a), variance(b)
-	freedom := min((va+vb)*(va+vb)/(va*va/a.freedom+vb*vb/b.freedom), 1000)
+	freedom := min((va+vb)*(va+vb)/(va*va/a.freedom+vb*vb/b.freedom), plentyOfFreedom)
 	continuity := (1/float64(a.Trials) + 1/float64(b.Trials)) / 2
 	t := max(0, math.Abs(c.Difference)-continuity) / math.Sqrt(va+vb)
 	c.P = 2 * distuv.StudentsT{Sigma: 1, Nu: freedom}.Survival(t)
 	return c
 }
+
+func (e Estimate) intervalWithinRun() Interval {
+	e.EffectiveTrials = float64(e.Trials) / (e.withinRun * widening(min(e.freedom, plentyOfFreedom)))
+	return e.IntervalAt(Alpha)
+}
+
+// With plentyOfFreedom, Student's distribution is as good as the normal one.
+const plentyOfFreedom = 1000
 
 // Holm returns p-values corrected for there being several, in the same order.
 func Holm(ps []float64) []float64 {

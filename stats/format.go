@@ -16,10 +16,10 @@ func Percent(rate float64) string {
 	return strconv.FormatFloat(100*rate, 'f', places, 64) + "%"
 }
 
-// String spells an interval of rates: "8.7–10.6%". A bound very near 0 or 1 is
-// rounded outward to it.
+// String spells an interval of rates: "8.7–10.6%". A bound that is very near 0 or 1,
+// also for the width of the interval, is rounded outward to it.
 func (i Interval) String() string {
-	const near = 0.00005
+	near := min(0.00005, (i.High-i.Low)/100)
 	if i.Low < near {
 		i.Low = 0
 	}

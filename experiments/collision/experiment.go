@@ -18,9 +18,11 @@ var Experiment = spec.Experiment{
 		Question:  "Parallel tests each save a file and read it back. How often does one read another's?",
 		Recognise: "Never fails with -parallel 1, and more often the more cores there are.",
 		Remedy:    "Give each test its own folder or port: t.TempDir, or listen on port 0.",
+		Lesson:    "Give each test its own files",
+		Revealing: spec.Quiet,
 		Expect:    spec.Usual(spec.Claim{Variant: spec.Flaky, That: spec.ParallelismRaises}),
 	},
-	Trials: 500, QuickTrials: 20,
+	Trials: 500, QuickTrials: 100,
 	Bodies: map[spec.Variant]func(*spec.T){spec.Flaky: flaky, spec.Tempting: tempting, spec.Fixed: fixed},
 	Source: source,
 }

@@ -18,6 +18,8 @@ var Experiment = spec.InRandomOrder(spec.Experiment{
 		Question:  "Five tests each leak a connection from a small pool. How often does the sixth, which leaks none, fail?",
 		Recognise: "A test that runs late fails with \"too many\" or a time-out, and passes alone.",
 		Remedy:    "Release on every path, and check at the end of each test that all is given back.",
+		Lesson:    "Release on every path",
+		Revealing: spec.Quiet,
 		Expect: spec.Usual(
 			spec.Claim{Variant: spec.Flaky, That: spec.SameEverywhere},
 			spec.Claim{Variant: spec.Flaky, That: spec.MatchesExact},

@@ -18,6 +18,8 @@ var Experiment = spec.Experiment{
 		Question:  "A test compares the keys of a map with a list. How often is the order another?",
 		Recognise: "Fails at a steady rate, alone too, with the right items in another order.",
 		Remedy:    "Sort before comparing, or compare as sets.",
+		Lesson:    "Sort before you compare",
+		Revealing: spec.Quiet,
 		Expect:    spec.Usual(spec.Claim{Variant: spec.Flaky, That: spec.LoadIsIrrelevant}),
 	},
 	Trials: 5000, QuickTrials: 2000,

@@ -18,6 +18,9 @@ var Experiment = spec.InRandomOrder(spec.Experiment{
 		Question:  "Four tests share a package variable and run in random order. How often does one fail?",
 		Recognise: "Passes alone; fails every time with the same -shuffle seed, whatever the load.",
 		Remedy:    "Give each test its own state.",
+		Lesson:    "Give each test its own state",
+		Revealing: spec.Quiet,
+		Headline:  spec.SameEverywhere,
 		Expect: spec.Usual(
 			spec.Claim{Variant: spec.Flaky, That: spec.SameEverywhere},
 			spec.Claim{Variant: spec.Flaky, That: spec.MatchesExact},

@@ -18,6 +18,18 @@ type broker struct {
 	cursor int
 }
 
+// startBroker returns once the broker's goroutine is running, as a server's would be.
+func startBroker(t *spec.T, conn net.Conn) *broker {
+	b := &broker{t: t, acked: make(chan struct{})}
+	started := make(chan struct{})
+	go func() {
+		close(started)
+		b.serve(conn)
+	}()
+	<-started
+	return b
+}
+
 func (b *broker) serve(conn net.Conn) {
 	defer close(b.acked)
 	if _, err := bufio.NewReader(conn).ReadString('\n'); b.t.Broken(err) {

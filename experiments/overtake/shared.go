@@ -2,7 +2,6 @@ package overtake
 
 import (
 	"net"
-	"sync"
 	"time"
 
 	"github.com/flakelab/flakelab/experiments/spec"
@@ -27,24 +26,14 @@ func wantRedelivery(t *spec.T, then func(*broker)) {
 	}
 	defer conn.Close()
 
-	b := &broker{t: t, acked: make(chan struct{})}
-	go b.serve(conn)
+	b := startBroker(t, conn)
 	if _, err := client.Write([]byte("ack\n")); t.Broken(err) {
 		return
 	}
-	checkMessages(t)
+	t.Work(150 * time.Microsecond) // the test checks the messages that it got
 	then(b)
 	<-b.acked
 	if b.cursor != 0 {
 		t.Errorf("no message was redelivered")
 	}
-}
-
-// checkMessages is the test's own work between the two steps.
-func checkMessages(t *spec.T) {
-	var wg sync.WaitGroup
-	for range messages {
-		wg.Go(func() { t.Work(3 * time.Microsecond) })
-	}
-	wg.Wait()
 }

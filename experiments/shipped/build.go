@@ -14,6 +14,8 @@ import (
 // The suffix is needed on Windows and harmless elsewhere.
 const binary = "app.exe"
 
+const greenAndWorking, greenButBroken = "green, and works", "green, but broken"
+
 // prepare builds each fixture both ways, so that trials find the cache warm.
 func prepare(ctx context.Context, dir string) error {
 	for _, f := range []fixture{flaky, tempting, fixed} {
@@ -47,11 +49,11 @@ func (f fixture) trial(t *spec.T) {
 		t.Broken(fmt.Errorf("go test failed: %s", tested))
 		return
 	}
-	t.Logf("go test is green; tests run: %d", strings.Count(tested, "=== RUN"))
+	testsRun := strings.Count(tested, "=== RUN")
 	if works {
-		t.Logf("the program works")
+		t.Observe(testsRun, "green", "nothing", greenAndWorking)
 		return
 	}
-	t.Logf("the program says: %s", strings.TrimSpace(complaint))
+	t.Observe(testsRun, "green", strings.TrimSpace(complaint), greenButBroken)
 	t.Errorf("go test is green and the program fails")
 }

@@ -18,6 +18,9 @@ var Experiment = spec.Experiment{
 		Question:  "Two goroutines ask for a singleton at once. How often are two created?",
 		Recognise: "Fails more on a quiet machine with several cores; -race may point at it.",
 		Remedy:    "Make check and create one step, with sync.OnceValue or a mutex.",
+		Lesson:    "Check and act in one step",
+		Revealing: spec.Quiet,
+		Headline:  spec.LoadLowers,
 		Expect: spec.Usual(
 			spec.Claim{Variant: spec.Flaky, That: spec.LoadLowers},
 			spec.Claim{Variant: spec.Flaky, That: spec.ParallelismRaises},

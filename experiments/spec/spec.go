@@ -41,21 +41,49 @@ type Coverage int
 const (
 	Grid      Coverage = iota // the default grid
 	Swept                     // the grid, and sweeps of the flaky variant
-	Networked                 // the grid without busy goroutines, which starve the network poller
+	Networked                 // the grid, with few trials beside busy goroutines, which starve the network poller
+	EveryLoad                 // each kind of load, with all CPUs
 	QuietOnly                 // one idle condition
 	BusyOnly                  // one condition with sustained load
+)
+
+// Setting names a condition in a way that fits any machine.
+type Setting struct {
+	Load   string `json:"load"`
+	OneCPU bool   `json:"one_cpu,omitempty"`
+}
+
+// The settings that an experiment can ask for.
+var (
+	Quiet                  = Setting{Load: "idle"}
+	BusyProcesses          = Setting{Load: "processes"}
+	BusyGoroutines         = Setting{Load: "goroutines"}
+	BusyGoroutinesOnOneCPU = Setting{Load: "goroutines", OneCPU: true}
 )
 
 // Description is the part of an experiment that a record keeps, so that a
 // report shows what was measured even after the experiment has changed.
 type Description struct {
 	// Name is in lower case. "retry-timing" is also run when "retry" is asked for.
-	Name      string  `json:"name"`
-	Layer     Layer   `json:"layer,omitempty"`
-	Question  string  `json:"question"`
-	Recognise string  `json:"recognise,omitempty"`
-	Remedy    string  `json:"remedy,omitempty"`
-	Expect    []Claim `json:"expect"`
+	Name      string `json:"name"`
+	Layer     Layer  `json:"layer,omitempty"`
+	Question  string `json:"question"`
+	Recognise string `json:"recognise,omitempty"`
+	Remedy    string `json:"remedy,omitempty"`
+	// Lesson is the remedy in a few words. It is advice, so it states no result.
+	Lesson string  `json:"lesson,omitempty"`
+	Expect []Claim `json:"expect"`
+	// Headline is the expectation, if any, that even the shortest report shows.
+	Headline Effect `json:"headline,omitempty"`
+	// Revealing is where the tempting variant is expected to fail. It is named
+	// beforehand, because the worst of several measured rates is biased upward.
+	Revealing Setting `json:"revealing,omitzero"`
+	// Columns are set if trials give the same result every time, so that a table of
+	// what they pass to T.Observe says more than a rate. The last sums up the others.
+	Columns []string `json:"columns,omitempty"`
+	// Thresholds, in milliseconds, make the laboratory count the trials that pass a
+	// longer time to T.HeldUp.
+	Thresholds []float64 `json:"thresholds_ms,omitempty"`
 	// Deadlines, in milliseconds, make the laboratory keep every duration.
 	Deadlines map[Variant]float64 `json:"deadlines_ms,omitempty"`
 	// Attempts is the limit that the bodies pass to T.Retry, if they do.
@@ -95,6 +123,8 @@ func (f Fraction) Rate() float64 { return float64(f.Failing) / float64(f.Total) 
 type Claim struct {
 	Variant Variant `json:"variant"`
 	That    Effect  `json:"that"`
+	// Result is the value of the last column that EndsIn expects.
+	Result string `json:"result,omitempty"`
 }
 
 // Effect is what a claim says. Its value is stored in records.
@@ -110,12 +140,19 @@ const (
 	LoadIsIrrelevant  Effect = "load-is-irrelevant" // no load moves it by ten points
 	ParallelismRaises Effect = "parallelism-raises" // a higher GOMAXPROCS raises it
 	SameEverywhere    Effect = "same-everywhere"    // identical counts in every condition
-	MatchesExact      Effect = "matches-exact"      // the interval holds the exact rate
+	MatchesExact      Effect = "matches-exact"      // the measured rate agrees with the exact one
+	EndsIn            Effect = "ends-in"            // every trial observes the claim's Result
 )
 
 // Usual returns what every experiment expects, followed by its own claims.
 func Usual(own ...Claim) []Claim {
-	return append([]Claim{{Flaky, Fails}, {Tempting, Fails}, {Fixed, NeverFails}}, own...)
+	usual := []Claim{{Variant: Flaky, That: Fails}, {Variant: Tempting, That: Fails}, {Variant: Fixed, That: NeverFails}}
+	return append(usual, own...)
+}
+
+// Results returns what an experiment with Columns expects of its three variants.
+func Results(flaky, tempting, fixed string) []Claim {
+	return []Claim{{Flaky, EndsIn, flaky}, {Tempting, EndsIn, tempting}, {Fixed, EndsIn, fixed}}
 }
 
 // Published is somebody else's measurement of the flaky variant's phenomenon.

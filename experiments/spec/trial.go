@@ -26,6 +26,8 @@ type Outcome struct {
 	Fault    error  // set if it could not be carried out; then it is no trial
 	Log      []string
 	Attempts int // zero unless Retry was used
+	Observed []string
+	HeldUp   time.Duration
 }
 
 // Outcome returns what the trial has come to so far.
@@ -50,6 +52,20 @@ func (t *T) Errorf(format string, args ...any) {
 // should hold nothing that is unique to a trial.
 func (t *T) Logf(format string, args ...any) {
 	t.update(func(o *Outcome) { o.Log = append(o.Log, fmt.Sprintf(format, args...)) })
+}
+
+// Observe notes what the trial saw, with a value for each of the experiment's Columns.
+func (t *T) Observe(values ...any) {
+	row := make([]string, len(values))
+	for i, value := range values {
+		row[i] = fmt.Sprint(value)
+	}
+	t.update(func(o *Outcome) { o.Observed = row })
+}
+
+// HeldUp notes how long a goroutine of the trial had to wait for a CPU.
+func (t *T) HeldUp(d time.Duration) {
+	t.update(func(o *Outcome) { o.HeldUp = d })
 }
 
 // Broken reports whether err is set, and if so makes it a fault of the harness:

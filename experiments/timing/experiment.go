@@ -18,6 +18,9 @@ var Experiment = spec.Experiment{
 		Question:  "Work that takes 15 ms must end within 40 ms. How often is it late?",
 		Recognise: "Passes at the desk and fails on busy CI; the message names a duration.",
 		Remedy:    "Assert the result and the work done. Leave speed to benchmarks.",
+		Lesson:    "Count work, not time",
+		Revealing: spec.BusyGoroutinesOnOneCPU,
+		Headline:  spec.LoadRaises,
 		Expect:    spec.Usual(spec.Claim{Variant: spec.Flaky, That: spec.LoadRaises}),
 		Deadlines: map[spec.Variant]float64{
 			spec.Flaky:    float64(deadline.Milliseconds()),
@@ -32,7 +35,7 @@ var Experiment = spec.Experiment{
 			Differs: "The operating system's scheduler decides this rate, not the language.",
 		},
 	},
-	Trials: 300, QuickTrials: 10,
+	Trials: 200, QuickTrials: 18,
 	Coverage: spec.Swept,
 	Bodies:   map[spec.Variant]func(*spec.T){spec.Flaky: flaky, spec.Tempting: tempting, spec.Fixed: fixed},
 	Source:   source,

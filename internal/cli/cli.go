@@ -107,7 +107,7 @@ finish; 130 interrupted.`,
 			root.AddCommand(cmd)
 		}
 	}
-	group("See why tests flake", listCommand(), runCommand(), measureCommand(), reportCommand())
+	group("See why tests flake", listCommand(), showCommand(), runCommand(), measureCommand(), reportCommand())
 	group("Catch your own", huntCommand(), replayCommand(), verifyCommand())
 	group("Keep CI honest", testCommand(), historyCommand(), quarantineCommand())
 	group("Learn and teach", workshopCommand())

@@ -12,12 +12,21 @@ import (
 	"golang.org/x/term"
 )
 
-// plainEvery is the least time between two progress lines in a log.
-const plainEvery = 15 * time.Second
+const (
+	// plainEvery is the least time between two progress lines in a log.
+	plainEvery = 15 * time.Second
+	// Redrawing is load too, so it is kept slow.
+	redrawEvery = 300 * time.Millisecond
+)
+
+func isTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
 
 // newProgress returns a bar on a terminal, and sparse plain lines elsewhere.
 func newProgress(w io.Writer, unit string) (update func(done, total int), finish func()) {
-	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+	if !isTerminal(w) {
 		last := time.Now()
 		return func(done, total int) {
 			if time.Since(last) >= plainEvery {
@@ -26,24 +35,29 @@ func newProgress(w io.Writer, unit string) (update func(done, total int), finish
 			}
 		}, func() {}
 	}
-	return newBar(w, unit)
+	display := newDisplay(w)
+	update, remove := addCounter(display, unit)
+	return update, func() {
+		remove()
+		display.Wait()
+	}
 }
 
-// newBar draws nothing before the first update, since a redraw would erase the
+func newDisplay(w io.Writer) *mpb.Progress {
+	return mpb.New(mpb.WithOutput(w), mpb.WithRefreshRate(redrawEvery))
+}
+
+// addCounter draws nothing before the first update, since a redraw would erase the
 // warnings that come while the work is prepared.
-func newBar(w io.Writer, unit string) (update func(done, total int), finish func()) {
-	// Redrawing is load too, so it is kept slow.
-	bars := mpb.New(mpb.WithOutput(w), mpb.WithWidth(40), mpb.WithRefreshRate(300*time.Millisecond))
-	theBar := sync.OnceValue(func() *mpb.Bar {
-		return bars.AddBar(0,
+func addCounter(display *mpb.Progress, unit string) (update func(done, total int), remove func()) {
+	counter := sync.OnceValue(func() *mpb.Bar {
+		return display.AddBar(0, mpb.BarWidth(40),
 			mpb.PrependDecorators(decor.CountersNoUnit("%d of %d "+unit)),
 			mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_MMSS)))
 	})
-	return func(done, total int) {
-			theBar().SetTotal(int64(total), false)
-			theBar().SetCurrent(int64(done))
-		}, func() {
-			theBar().Abort(true)
-			bars.Wait()
-		}
+	update = func(done, total int) {
+		counter().SetTotal(int64(total), false)
+		counter().SetCurrent(int64(done))
+	}
+	return update, func() { counter().Abort(true) }
 }

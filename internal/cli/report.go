@@ -61,14 +61,16 @@ Exit status: 0 whatever the rates and findings; 2 if a shard is missing.`,
 			}
 			defer folder.Close()
 			if len(runs) == 1 {
-				return publish(cmd, folder, view.Lab(runs[0]), runs[0], runs[0].Cells, true)
+				return reportOf(cmd, runs[0]).publish(cmd, folder, true)
 			}
 			all := sideBySide(runs, dirs)
-			return publish(cmd, folder, view.Machines(runs), all, all.Cells, true)
+			document := view.Machines(runs)
+			return labReport{document, document, all, all.Cells}.publish(cmd, folder, true)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "`folder` for the report (default: DIR, or a new dated one\nfor several, or for a hunt)")
 	cmd.Flags().StringVar(&sarif, "sarif", "", "also write a hunt's findings as SARIF to this `file`")
+	detailsFlag(cmd)
 	jsonFlag(cmd)
 	return cmd
 }

@@ -6,40 +6,19 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/flakelab/flakelab/experiments"
-	"github.com/flakelab/flakelab/experiments/spec"
 	"github.com/flakelab/flakelab/internal/lab"
 	"github.com/flakelab/flakelab/internal/report/render"
 	"github.com/flakelab/flakelab/internal/report/store"
 	"github.com/flakelab/flakelab/internal/report/view"
 	"github.com/flakelab/flakelab/loadgen"
 )
-
-func listCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "list",
-		Short:   "List the experiments: layer, how to recognise each, and the remedy",
-		Example: "  flakelab list",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			list := struct {
-				Format      int                `json:"format"`
-				Experiments []spec.Description `json:"experiments"`
-			}{Format: 1}
-			for _, e := range experiments.Catalogue {
-				list.Experiments = append(list.Experiments, e.Description)
-			}
-			return show(cmd, view.Catalogue(experiments.Catalogue), list)
-		},
-	}
-	jsonFlag(cmd)
-	return cmd
-}
 
 func runCommand() *cobra.Command {
 	var flags labFlags
@@ -49,6 +28,9 @@ func runCommand() *cobra.Command {
 		Long: `Run measures the flaky, tempting and fixed variant of each experiment, by
 default of all of them, and writes the record and its report to a folder.
 Keep the machine quiet meanwhile. Ctrl-C reports what was measured.
+
+It ends in one table of the main rates. Each experiment's own tables come before
+that if they are short. The folder has everything, and --details prints it.
 
 Exit status: 0 whatever the rates; 2 after a harness error.`,
 		Example: `  flakelab run --quick
@@ -66,7 +48,7 @@ Exit status: 0 whatever the rates; 2 after a harness error.`,
 			})
 		},
 	}
-	cmd.Flags().BoolVar(&flags.options.Quick, "quick", false, "a small run of about half a minute, without sweeps")
+	cmd.Flags().BoolVar(&flags.options.Quick, "quick", false, "a small run of about a minute, without sweeps")
 	flags.register(cmd, "set by each experiment", "idle,goroutines,processes", "1 and the usable CPUs")
 	return cmd
 }
@@ -87,6 +69,7 @@ func (l *labFlags) register(cmd *cobra.Command, trials, loads, gomaxprocs string
 	f.Uint64Var(&l.options.About.Seed, "seed", 0, "seed of every random choice (default: a new one)")
 	f.StringVar(&l.options.About.Label, "label", "", "this machine's `name` in side-by-side reports")
 	f.StringVar(&l.out, "out", "", "result `folder` (default: a new dated one)")
+	detailsFlag(cmd)
 	jsonFlag(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("load", cobra.FixedCompletions(loadgen.Names(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.MarkFlagDirname("out")
@@ -107,14 +90,14 @@ func (l *labFlags) parse(cmd *cobra.Command, args []string) (lab.Options, error)
 	if !cmd.Flags().Changed("seed") {
 		o.About.Seed = rand.Uint64N(1_000_000)
 	}
-	// The command is recorded without the flags that only say where output goes.
+	// The command is recorded without the flags that only shape the output.
 	o.About.Flakelab, o.About.Command = currentVersion(), []string{"flakelab", cmd.Name()}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		word := "--" + f.Name + "=" + f.Value.String()
 		if list, ok := f.Value.(pflag.SliceValue); ok {
 			word = "--" + f.Name + "=" + strings.Join(list.GetSlice(), ",")
 		}
-		if f.Name != "out" && f.Name != "json" && f.Name != "label" {
+		if !slices.Contains([]string{"out", "json", "details", "label"}, f.Name) {
 			o.About.Command = append(o.About.Command, strings.TrimSuffix(word, "=true"))
 		}
 	})
@@ -141,7 +124,7 @@ func (l *labFlags) measure(cmd *cobra.Command, args []string, makePlan func(lab.
 	if err != nil {
 		return err
 	}
-	progress, finish := newProgress(cmd.ErrOrStderr(), "blocks")
+	progress, finish := newLabProgress(cmd.ErrOrStderr())
 	stopped := errors.Join(plan.Run(cmd.Context(), record, progress), record.Close())
 	finish()
 
@@ -155,7 +138,7 @@ func (l *labFlags) measure(cmd *cobra.Command, args []string, makePlan func(lab.
 	if stopped == nil && !summary.Complete {
 		stopped = errors.New("harness errors left the run incomplete")
 	}
-	return errors.Join(stopped, publish(cmd, folder, view.Lab(summary), summary, summary.Cells, summary.Complete))
+	return errors.Join(stopped, reportOf(cmd, summary).publish(cmd, folder, summary.Complete))
 }
 
 func summarise(path string) (*lab.Summary, error) {
@@ -171,14 +154,33 @@ func summarise(path string) (*lab.Summary, error) {
 	return lab.Summarise(record), nil
 }
 
+func detailsFlag(cmd *cobra.Command) {
+	cmd.Flags().Bool("details", false, "print every table, with the statistics behind it")
+}
+
+// labReport is a report in each of its forms.
+type labReport struct {
+	forFiles, forTerminal render.Document
+	data                  any
+	cells                 []*lab.Result
+}
+
+func reportOf(cmd *cobra.Command, s *lab.Summary) labReport {
+	report := labReport{view.Lab(s), view.LabBrief(s), s, s.Cells}
+	if wantsDetails, _ := cmd.Flags().GetBool("details"); wantsDetails {
+		report.forTerminal = view.LabDetails(s)
+	}
+	return report
+}
+
 // publish writes the files before it prints, so that a closed pipe loses nothing.
-func publish(cmd *cobra.Command, folder *store.Folder, document render.Document, data any, cells []*lab.Result, complete bool) error {
-	files, err := store.LabFiles(document, data, cells)
+func (r labReport) publish(cmd *cobra.Command, folder *store.Folder, complete bool) error {
+	files, err := store.LabFiles(r.forFiles, r.data, r.cells)
 	if err != nil {
 		return err
 	}
 	dir, err := folder.Publish(files, complete)
-	if err := errors.Join(err, show(cmd, document, data)); err != nil {
+	if err := errors.Join(err, show(cmd, r.forTerminal, r.data)); err != nil {
 		return err
 	}
 	if dir != folder.Dir {

@@ -154,7 +154,7 @@ func (c *collector) trouble(seen []observation) *Trouble {
 	for i, o := range seen {
 		blocks[i] = o.block()
 	}
-	e := stats.FromBlocks(blocks)
+	e := stats.FromSeries(blocks)
 	t.Rate, t.Interval = e.Rate, e.Interval
 	return t
 }

@@ -24,42 +24,73 @@ const (
 // Finding is a claim tested on one run.
 type Finding struct {
 	spec.Claim
-	Statement string  `json:"statement"`
-	Verdict   Verdict `json:"verdict"`
-	Evidence  string  `json:"evidence"`
+	Statement string `json:"statement"`
+	Judgement
 }
 
-// negligible is the difference in rates below which load counts as irrelevant.
+// Judgement is a verdict and its grounds.
+type Judgement struct {
+	Verdict  Verdict `json:"verdict"`
+	Evidence string  `json:"evidence"`
+	// Statistics has the effect size and the p-value, if the verdict rests on a test.
+	Statistics string `json:"statistics,omitempty"`
+}
+
+// negligible is how near a rate must be pinned down to confirm that it is zero, exact
+// or unmoved by load.
 const negligible = 0.10
 
-var claimTests = map[spec.Effect]struct {
-	statement string
-	test      func(e Experiment, results []*Result) (Verdict, string)
-}{
-	spec.Fails:             {"%s fails", fails},
-	spec.FailsSometimes:    {"%s fails sometimes, not always", failsSometimes},
-	spec.NeverFails:        {"%s never fails", neverFails},
-	spec.LoadRaises:        {"busy processes raise the rate of %s", loadMoves(+1)},
-	spec.LoadLowers:        {"busy processes lower the rate of %s", loadMoves(-1)},
-	spec.LoadIsIrrelevant:  {"load does not matter to %s", loadIsIrrelevant},
-	spec.ParallelismRaises: {"a higher GOMAXPROCS raises the rate of %s", parallelismRaises},
-	spec.SameEverywhere:    {"%s has the same counts in every condition", sameEverywhere},
-	spec.MatchesExact:      {"the interval of %s holds the exact rate", matchesExact},
+// contradictionLevel is the p-value below which a claim counts as contradicted. The
+// claims of a run share one chance in twenty of a false contradiction (Bonferroni).
+func contradictionLevel(subjects []Subject) float64 {
+	claims := 0
+	for _, s := range subjects {
+		claims += len(s.Expect)
+	}
+	return stats.Alpha / float64(max(1, claims))
 }
 
-func (e Experiment) testClaims() []Finding {
+// claimTest judges claims about one variant.
+type claimTest struct {
+	spec.Claim
+	experiment         Experiment
+	results            []*Result
+	contradictionLevel float64
+}
+
+var knownEffects = map[spec.Effect]struct {
+	statement string
+	judge     func(claimTest) Judgement
+}{
+	spec.Fails:             {"%s fails", claimTest.fails},
+	spec.FailsSometimes:    {"%s fails sometimes, not always", claimTest.failsSometimes},
+	spec.NeverFails:        {"%s never fails", claimTest.neverFails},
+	spec.LoadRaises:        {"busy processes raise the rate of %s", func(c claimTest) Judgement { return c.loadMoves(+1) }},
+	spec.LoadLowers:        {"busy processes lower the rate of %s", func(c claimTest) Judgement { return c.loadMoves(-1) }},
+	spec.LoadIsIrrelevant:  {"load does not matter to %s", claimTest.loadIsIrrelevant},
+	spec.ParallelismRaises: {"a higher GOMAXPROCS raises the rate of %s", claimTest.parallelismRaises},
+	spec.SameEverywhere:    {"%s has the same counts in every condition", claimTest.sameEverywhere},
+	spec.MatchesExact:      {"%s fails at its exact rate", claimTest.matchesExact},
+	spec.EndsIn:            {"%s gives the expected result", claimTest.endsIn},
+}
+
+func (e Experiment) testClaims(contradictionLevel float64) []Finding {
 	findings := []Finding{}
 	for _, claim := range e.Subject.Expect {
-		f := Finding{claim, fmt.Sprintf("%s: %s", claim.Variant, claim.That), Inconclusive, "this flakelab cannot test that"}
-		if known, ok := claimTests[claim.That]; ok {
-			f.Statement, f.Evidence = fmt.Sprintf(known.statement, claim.Variant), "no trial has run"
+		f := Finding{claim, fmt.Sprintf("%s: %s", claim.Variant, claim.That), inconclusive("this flakelab cannot test that")}
+		if known, ok := knownEffects[claim.That]; ok {
+			f.Statement, f.Judgement = fmt.Sprintf(known.statement, claim.Variant), inconclusive("no trial has run")
 			if results := e.Of(claim.Variant); len(results) > 0 {
-				f.Verdict, f.Evidence = known.test(e, results)
+				f.Judgement = known.judge(claimTest{claim, e, results, contradictionLevel})
 			}
 		}
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+func inconclusive(evidence string) Judgement {
+	return Judgement{Verdict: Inconclusive, Evidence: evidence}
 }
 
 // Worst returns the result with the highest rate.
@@ -69,69 +100,84 @@ func Worst(results []*Result) *Result {
 
 func counted(r *Result) string { return fmt.Sprintf("%d/%d (%s)", r.Failures, r.Trials, r.Condition) }
 
-func fails(_ Experiment, results []*Result) (Verdict, string) {
-	if worst := Worst(results); worst.Failures > 0 {
-		return Confirmed, "up to " + counted(worst)
+func (c claimTest) fails() Judgement {
+	if worst := Worst(c.results); worst.Failures > 0 {
+		return Judgement{Verdict: Confirmed, Evidence: "up to " + counted(worst)}
 	}
 	trials := 0
-	for _, r := range results {
+	for _, r := range c.results {
 		trials += r.Trials
 	}
-	return Inconclusive, fmt.Sprintf("no failure in %d trials", trials)
+	return inconclusive(fmt.Sprintf("0/%d in all", trials))
 }
 
-func neverFails(e Experiment, results []*Result) (Verdict, string) {
-	verdict, evidence := fails(e, results)
-	if verdict == Confirmed {
-		return Contradicted, evidence
+// neverFails can only bound the rate. It does so where flaky failed most, since
+// passes in a condition that breaks nothing say nothing of the fix.
+func (c claimTest) neverFails() Judgement {
+	j := c.fails()
+	if j.Verdict == Confirmed {
+		j.Verdict = Contradicted
+		return j
 	}
-	return Confirmed, evidence
+	hardest, toBeat := c.results[0], negligible
+	if flaky := c.experiment.Of(spec.Flaky); len(flaky) > 0 && hardest.Variant != spec.Flaky {
+		worst := Worst(flaky)
+		hardest = cmp.Or(c.experiment.At(hardest.Variant, worst.Condition), hardest)
+		toBeat = min(toBeat, worst.Rate)
+	}
+	j.Evidence += fmt.Sprintf("; its rate is below %s (%s)", stats.Percent(hardest.High), hardest.Condition)
+	if hardest.High < toBeat {
+		j.Verdict = Confirmed
+	}
+	return j
 }
 
-func failsSometimes(_ Experiment, results []*Result) (Verdict, string) {
-	mixed := slices.DeleteFunc(slices.Clone(results), func(r *Result) bool { return r.Failures == 0 || r.Failures == r.Trials })
+func (c claimTest) failsSometimes() Judgement {
+	mixed := slices.DeleteFunc(slices.Clone(c.results), func(r *Result) bool { return r.Failures == 0 || r.Failures == r.Trials })
 	if len(mixed) == 0 {
-		return Inconclusive, "no condition had both a pass and a failure"
+		return inconclusive("no condition had both a pass and a failure")
 	}
-	return Confirmed, counted(Worst(mixed))
+	return Judgement{Verdict: Confirmed, Evidence: counted(Worst(mixed))}
 }
 
 // loadMoves looks at the highest GOMAXPROCS, which is how tests really run.
-func loadMoves(direction float64) func(Experiment, []*Result) (Verdict, string) {
-	return func(e Experiment, results []*Result) (Verdict, string) {
-		for _, r := range slices.Backward(results) {
-			if r.Load.Kind == loadgen.Processes && r.VersusIdle != nil {
-				return directed(e.Idle(r), r, *r.VersusIdle, direction)
-			}
+func (c claimTest) loadMoves(direction float64) Judgement {
+	for _, r := range slices.Backward(c.results) {
+		if r.Load.Kind == loadgen.Processes && r.VersusIdle != nil {
+			return c.directed(c.experiment.Idle(r), r, *r.VersusIdle, direction)
 		}
-		return Inconclusive, "needs the loads idle and processes"
 	}
+	return inconclusive("needs the loads idle and processes")
 }
 
 // parallelismRaises compares the lowest and highest GOMAXPROCS of the first load.
-func parallelismRaises(_ Experiment, results []*Result) (Verdict, string) {
-	low := results[0]
-	for _, high := range slices.Backward(results) {
+func (c claimTest) parallelismRaises() Judgement {
+	low := c.results[0]
+	for _, high := range slices.Backward(c.results) {
 		if high.Load == low.Load && high.GOMAXPROCS > low.GOMAXPROCS {
-			c := stats.Compare(low.Estimate, high.Estimate)
-			c.P = min(1, c.P*float64(len(results)-1)) // Bonferroni, over all the pairs with low
-			return directed(low, high, c, +1)
+			comparison := stats.Compare(low.Estimate, high.Estimate)
+			comparison.P = min(1, comparison.P*float64(len(c.results)-1)) // Bonferroni, over all the pairs with low
+			return c.directed(low, high, comparison, +1)
 		}
 	}
-	return Inconclusive, "needs two values of GOMAXPROCS"
+	return inconclusive("needs two values of GOMAXPROCS")
 }
 
-func directed(from, to *Result, c stats.Comparison, direction float64) (Verdict, string) {
-	evidence := fmt.Sprintf("%s (%s) to %s (%s); h = %.2f, %s",
-		stats.Percent(from.Rate), from.Condition, stats.Percent(to.Rate), to.Condition, c.CohensH, stats.PValue(c.P))
-	switch {
-	case c.P >= stats.Alpha:
-		return Inconclusive, evidence + MoreTrials(from, to)
-	case c.Difference*direction > 0:
-		return Confirmed, evidence
-	default:
-		return Contradicted, evidence
+func (c claimTest) directed(from, to *Result, comparison stats.Comparison, direction float64) Judgement {
+	j := Judgement{
+		Evidence:   fmt.Sprintf("%s (%s) to %s (%s)", stats.Percent(from.Rate), from.Condition, stats.Percent(to.Rate), to.Condition),
+		Statistics: fmt.Sprintf("h = %.2f, %s", comparison.CohensH, stats.PValue(comparison.P)),
 	}
+	isAsExpected := comparison.Difference*direction > 0
+	switch {
+	case isAsExpected && comparison.P < stats.Alpha:
+		j.Verdict = Confirmed
+	case !isAsExpected && comparison.P < c.contradictionLevel:
+		j.Verdict = Contradicted
+	default:
+		j.Verdict, j.Evidence = Inconclusive, j.Evidence+MoreTrials(from, to)
+	}
+	return j
 }
 
 // MoreTrials says how many trials would settle an unclear difference, if more would.
@@ -146,52 +192,78 @@ func MoreTrials(a, b *Result) string {
 	return fmt.Sprintf("; a difference this size needs about %d trials", needed)
 }
 
-func loadIsIrrelevant(_ Experiment, results []*Result) (Verdict, string) {
+func (c claimTest) loadIsIrrelevant() Judgement {
 	widest := -1.0
-	for _, r := range results {
-		if c := r.VersusIdle; c != nil && c.P < stats.Alpha {
-			return Contradicted, fmt.Sprintf("%+.1f points (%s), %s", 100*c.Difference, r.Condition, stats.PValue(c.P))
-		} else if c != nil {
-			widest = max(widest, -c.Low, c.High)
+	for _, r := range c.results {
+		versus := r.VersusIdle
+		if versus == nil {
+			continue
 		}
+		if versus.P < c.contradictionLevel {
+			return Judgement{Contradicted, fmt.Sprintf("%+.1f points (%s)", 100*versus.Difference, r.Condition), stats.PValue(versus.P)}
+		}
+		widest = max(widest, -versus.Low, versus.High)
 	}
 	evidence := fmt.Sprintf("any difference from idle is within %.0f points", math.Ceil(100*widest))
 	switch {
 	case widest < 0:
-		return Inconclusive, "needs idle and another load"
+		return inconclusive("needs idle and another load")
 	case widest > negligible:
-		return Inconclusive, evidence
+		return inconclusive(evidence)
 	default:
-		return Confirmed, evidence
+		return Judgement{Verdict: Confirmed, Evidence: evidence}
 	}
 }
 
-func sameEverywhere(_ Experiment, results []*Result) (Verdict, string) {
-	if len(results) < 2 {
-		return Inconclusive, "needs two conditions"
+func (c claimTest) sameEverywhere() Judgement {
+	if len(c.results) < 2 {
+		return inconclusive("needs two conditions")
 	}
 	failuresInRound := map[int]int{}
-	for _, r := range results {
+	for _, r := range c.results {
 		for _, b := range r.Series {
 			if before, seen := failuresInRound[b.Round]; seen && before != b.Failures {
-				return Contradicted, fmt.Sprintf("block %d had %d failures, and %d under %s", b.Round+1, before, b.Failures, r.Condition)
+				evidence := fmt.Sprintf("block %d had %d failures, and %d under %s", b.Round+1, before, b.Failures, r.Condition)
+				return Judgement{Verdict: Contradicted, Evidence: evidence}
 			}
 			failuresInRound[b.Round] = b.Failures
 		}
 	}
-	return Confirmed, fmt.Sprintf("every block agrees in %d conditions", len(results))
+	return Judgement{Verdict: Confirmed, Evidence: fmt.Sprintf("every block agrees in %d conditions", len(c.results))}
 }
 
-func matchesExact(e Experiment, results []*Result) (Verdict, string) {
-	r := results[0]
-	exact := e.Subject.Exact[r.Variant]
+func (c claimTest) matchesExact() Judgement {
+	r := c.results[0]
+	exact := c.experiment.Subject.Exact[r.Variant]
 	if exact.Total == 0 {
-		return Inconclusive, "the experiment gives no exact rate"
+		return inconclusive("the experiment gives no exact rate")
 	}
-	evidence := fmt.Sprintf("%d of all %d orders fail, %s; measured %s (%s)",
-		exact.Failing, exact.Total, stats.Percent(exact.Rate()), stats.Percent(r.Rate), r.Interval)
-	if r.Contains(exact.Rate()) {
-		return Confirmed, evidence
+	j := inconclusive(fmt.Sprintf("a trial fails in %d of the %d ways that it can go, %s; measured %s (%s)",
+		exact.Failing, exact.Total, stats.Percent(exact.Rate()), stats.Percent(r.Rate), r.Interval))
+	switch {
+	case !r.IntervalAt(c.contradictionLevel).Contains(exact.Rate()):
+		j.Verdict = Contradicted
+	case !r.Contains(exact.Rate()):
+		j.Evidence += "; a 95% interval misses up to one time in twenty"
+	case max(r.High-exact.Rate(), exact.Rate()-r.Low) <= negligible:
+		j.Verdict = Confirmed
 	}
-	return Contradicted, evidence + "; a 95% interval misses one time in twenty"
+	return j
+}
+
+func (c claimTest) endsIn() Judgement {
+	asExpected, trials := 0, 0
+	for _, row := range c.experiment.Observed(c.Variant) {
+		trials += row.Trials
+		if row.Result() == c.Result {
+			asExpected += row.Trials
+		}
+	}
+	j := inconclusive(fmt.Sprintf("%q in %d/%d", c.Result, asExpected, trials))
+	if asExpected < trials {
+		j.Verdict = Contradicted
+	} else if trials > 0 {
+		j.Verdict = Confirmed
+	}
+	return j
 }

@@ -55,6 +55,12 @@ func TestMain(m *testing.M) {
 		scripted("broken", func(t *spec.T) { t.Broken(errors.New("disk full")) }),
 		scripted("hang", func(*spec.T) { time.Sleep(time.Hour) }),
 	}
+	observer := scripted("observer", func(t *spec.T) {
+		t.HeldUp(time.Duration(t.Seed%4) * time.Millisecond)
+		t.Observe(t.Seed%4 == 0, t.Dir)
+	}, spec.Claim{Variant: spec.Flaky, That: spec.EndsIn, Result: "…/observer"}, spec.Claim{Variant: spec.Flaky, That: spec.EndsIn, Result: "another"})
+	observer.Thresholds, observer.Columns = []float64{0.5, 2, 100}, []string{"is a fourth", "folder"}
+	experiments.Catalogue = append(experiments.Catalogue, observer)
 	proc.ServeRole()
 	os.Exit(m.Run())
 }
@@ -73,7 +79,7 @@ func plan(t *testing.T, name string, o Options) *Plan {
 func measure(t *testing.T, p *Plan) (*Record, *Summary) {
 	t.Helper()
 	var text bytes.Buffer
-	testkit.Must(t, p.Run(t.Context(), &text, func(int, int) {}))
+	testkit.Must(t, p.Run(t.Context(), &text, func(int, int, *Record) {}))
 	record, err := ReadRecord(&text)
 	testkit.Must(t, err)
 	return record, Summarise(record)
@@ -119,6 +125,18 @@ func TestRetryFunnel(t *testing.T) {
 	testkit.Equal(t, s.Cells[0].Funnel, &Funnel{Observed: []int{16, 16, 16, 16}, Independent: []float64{16, 12, 9, 27}, FirstFailed: 48, Hidden: 32})
 }
 
+func TestHoldUpsAndObservationsAreCounted(t *testing.T) {
+	o := idleOnly
+	o.Quick = true
+	o.Trials = 40
+	_, s := measure(t, plan(t, "observer", o))
+	r := s.Cells[0]
+	testkit.Equal(t, []int{r.HeldUp[0].Failures, r.HeldUp[1].Failures, r.HeldUp[2].Failures}, []int{30, 10, 0})
+	testkit.Equal(t, r.Rows, []Row{{[]string{"false", "…/observer"}, 30}, {[]string{"true", "…/observer"}, 10}})
+	findings := s.Experiments[0].Findings
+	testkit.Equal(t, []Verdict{findings[0].Verdict, findings[1].Verdict}, []Verdict{Confirmed, Contradicted})
+}
+
 func TestAHarnessErrorIsNoFailure(t *testing.T) {
 	for name, cause := range map[string]string{"crash": "boom", "exit": "no tally", "broken": "disk full", "hang": "hung"} {
 		t.Run(name, func(t *testing.T) {
@@ -141,7 +159,8 @@ func TestAnInterruptedRunKeepsItsBlocks(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	var text bytes.Buffer
-	err := plan(t, "quarter", idleOnly).Run(ctx, &text, func(done, _ int) {
+	err := plan(t, "quarter", idleOnly).Run(ctx, &text, func(done, _ int, soFar *Record) {
+		testkit.Equal(t, len(soFar.Blocks), done)
 		if done == 4 {
 			interrupt()
 		}
@@ -175,4 +194,12 @@ func TestScrubber(t *testing.T) {
 	host, _ := os.Hostname()
 	got := newScrubber()(fmt.Sprintf("%s/a.py:3 --in=\x1b[31m/usr/lib/b.so GET /api/items 1/2 on %s_1", dir, host))
 	testkit.Equal(t, got, "./a.py:3 --in=…/b.so GET /api/items 1/2 on HOST_1")
+	for text, want := range map[string]string{
+		"cc -I/usr/include/x -isystem/usr/y -Wl,-rpath,/usr/z": "cc -I…/x -isystem…/y -Wl,-rpath,…/z",
+		"CFLAGS=-I" + dir + "/sub":                             "CFLAGS=-I…/sub",
+		`"first\n/usr/lib/b.so" file:///usr/c`:                 `"first\n…/b.so" file://…/c`,
+		"my-tool/usr/a ../usr/b -I/nowhere/c":                  "my-tool/usr/a ../usr/b -I/nowhere/c",
+	} {
+		testkit.Equal(t, newScrubber()(text), want)
+	}
 }

@@ -26,6 +26,11 @@ const (
 
 	fullBlocks  = 25
 	quickBlocks = 5
+	// An experiment that compares its conditions needs more, if it has the trials to fill them.
+	quickBlocksToCompare, leastTrialsInBlock = 15, 3
+	// A trial that waits for the network is slow beside busy goroutines, so that
+	// cell gets this many times fewer.
+	starvedSlowdown = 25
 )
 
 // Options are the user's choices. Zero values take the defaults.
@@ -88,7 +93,7 @@ func PlanExperiments(selected []spec.Experiment, o Options) (*Plan, error) {
 			p.header.Skipped = append(p.header.Skipped, e.Name+" needs Go, and there is no go on PATH")
 			continue
 		}
-		subject, err := describe(e)
+		subject, err := Describe(e)
 		if err != nil {
 			return nil, err
 		}
@@ -109,11 +114,11 @@ func (p *Plan) addExperiment(e spec.Experiment, o Options) {
 	trials, blocks := e.Trials, fullBlocks
 	if o.Quick {
 		trials, blocks = e.QuickTrials, quickBlocks
-		if e.Coverage == spec.Swept { // their comparisons need the blocks
-			blocks *= 2
-		}
 	}
 	trials = cmp.Or(o.Trials, trials)
+	if o.Quick && e.Coverage == spec.Swept {
+		blocks = max(blocks, min(quickBlocksToCompare, trials/leastTrialsInBlock))
+	}
 
 	cpus := p.header.Machine.UsableCPUs
 	idle, processes := loadgen.Load{Kind: loadgen.Idle}, loadgen.Load{Kind: loadgen.Processes}
@@ -121,6 +126,8 @@ func (p *Plan) addExperiment(e spec.Experiment, o Options) {
 	switch e.Coverage {
 	case spec.Networked:
 		loads = []loadgen.Load{idle, processes}
+	case spec.EveryLoad:
+		loads, procs = availableLoads(p.header.Machine), []int{cpus}
 	case spec.QuietOnly:
 		loads, procs = []loadgen.Load{idle}, []int{cpus}
 	case spec.BusyOnly:
@@ -130,6 +137,11 @@ func (p *Plan) addExperiment(e spec.Experiment, o Options) {
 	for _, variant := range spec.Variants {
 		p.addCells(PlannedCell{Cell: Cell{Experiment: e.Name, Variant: variant}, Trials: trials, Blocks: blocks},
 			orDefault(o.Loads, loads), orDefault(o.GOMAXPROCS, procs))
+		if e.Coverage == spec.Networked && o.Loads == nil {
+			few := cmp.Or(o.Trials, max(1, trials/starvedSlowdown))
+			p.addCells(PlannedCell{Cell: Cell{Experiment: e.Name, Variant: variant}, Trials: few, Blocks: max(blocks, quickBlocksToCompare)},
+				[]loadgen.Load{{Kind: loadgen.Goroutines}}, []int{slices.Max(orDefault(o.GOMAXPROCS, procs))})
+		}
 	}
 	if e.Coverage == spec.Swept && !o.Quick && o.Loads == nil && o.GOMAXPROCS == nil {
 		sweep := PlannedCell{Cell: Cell{Experiment: e.Name, Variant: spec.Flaky}, Trials: trials, Blocks: blocks, Sweep: true}
@@ -140,6 +152,15 @@ func (p *Plan) addExperiment(e spec.Experiment, o Options) {
 		p.addCells(sweep, levels, []int{cpus})
 		p.addCells(sweep, []loadgen.Load{idle, processes}, []int{2, max(1, cpus/2), cpus * 3 / 2, 2 * cpus})
 	}
+}
+
+func availableLoads(m loadgen.Machine) (loads []loadgen.Load) {
+	for _, kind := range loadgen.Kinds {
+		if load := (loadgen.Load{Kind: kind}); load.Check(m) == nil {
+			loads = append(loads, load)
+		}
+	}
+	return loads
 }
 
 func orDefault[T any](chosen, fallback []T) []T {
@@ -165,7 +186,8 @@ func (p *Plan) addCells(cell PlannedCell, loads []loadgen.Load, procs []int) {
 	}
 }
 
-func describe(e spec.Experiment) (Subject, error) {
+// Describe returns what a record keeps of an experiment.
+func Describe(e spec.Experiment) (Subject, error) {
 	subject := Subject{Description: e.Description}
 	if e.Exact != nil {
 		subject.Exact = map[spec.Variant]spec.Fraction{}

@@ -111,6 +111,27 @@ type Tally struct {
 	// Lines counts the passing and the failing trials that logged each line.
 	Lines   map[string][2]int `json:"lines,omitempty"`
 	Samples []string          `json:"samples,omitempty"` // what the first failures said
+	// Over counts the trials that were held up for longer than each of the subject's thresholds.
+	Over []int `json:"over,omitempty"`
+	Rows []Row `json:"rows,omitempty"`
+}
+
+// Row is a value for each of the subject's columns, and how many trials observed it.
+type Row struct {
+	Values []string `json:"values"`
+	Trials int      `json:"trials"`
+}
+
+// Result returns the last value, which sums up the others.
+func (r Row) Result() string { return r.Values[len(r.Values)-1] }
+
+func addRow(rows []Row, row Row) []Row {
+	i := slices.IndexFunc(rows, func(r Row) bool { return slices.Equal(r.Values, row.Values) })
+	if i < 0 {
+		return append(rows, row)
+	}
+	rows[i].Trials += row.Trials
+	return rows
 }
 
 // Record is a run as it was stored.
@@ -180,6 +201,11 @@ func (r *Record) readHeader(line []byte) (map[Cell]bool, error) {
 		}
 		planned[c.Cell] = true
 	}
+	for i, s := range r.Subjects {
+		if slices.ContainsFunc(r.Subjects[:i], func(earlier Subject) bool { return earlier.Name == s.Name }) {
+			return nil, fmt.Errorf("the experiment %q is described twice", s.Name)
+		}
+	}
 	return planned, nil
 }
 
@@ -193,6 +219,11 @@ func (r *Record) readBlock(line []byte, planned map[Cell]bool) error {
 	}
 	if b.Failures < 0 || b.Failures > b.Trials || b.Trials > MaxTrials {
 		return fmt.Errorf("%d failures in %d trials is impossible", b.Failures, b.Trials)
+	}
+	subject := r.Subjects[slices.IndexFunc(r.Subjects, func(s Subject) bool { return s.Name == b.Experiment })]
+	isOutOfRange := func(count int) bool { return count < 0 || count > b.Trials }
+	if b.Fault == "" && len(b.Over) != len(subject.Thresholds) || slices.ContainsFunc(b.Over, isOutOfRange) {
+		return fmt.Errorf("the counts %v do not fit %d trials and the thresholds %v", b.Over, b.Trials, subject.Thresholds)
 	}
 	r.Blocks = append(r.Blocks, b)
 	return nil

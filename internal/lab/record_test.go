@@ -3,9 +3,12 @@ package lab
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/stat/distuv"
 	"pgregory.net/rapid"
 
 	"github.com/flakelab/flakelab/experiments/spec"
@@ -91,7 +94,8 @@ func TestARecordCutAnywhereGivesItsWholeLines(t *testing.T) {
 func TestBadRecordsAreRefused(t *testing.T) {
 	text := encode(steady(3, 4))
 	for bad, want := range map[string]string{
-		"":          "empty",
+		"": "empty",
+		strings.Replace(text, `"failures":3`, `"failures":3,"over":[1]`, 1): "line 2: the counts [1]",
 		"hello\n":   "not the header",
 		text + text: "line 42: this is no block",
 		strings.Replace(text, `"format":1`, `"format":2`, 1):                   "format 2",
@@ -105,4 +109,58 @@ func TestBadRecordsAreRefused(t *testing.T) {
 	record, err := ReadRecord(strings.NewReader("\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n\r\n")))
 	testkit.Must(t, err)
 	testkit.Equal(t, len(record.Blocks), 40)
+}
+
+func TestNeverFailsNeedsItsBound(t *testing.T) {
+	claim := spec.Claim{Variant: spec.Flaky, That: spec.NeverFails}
+	r := steady(0, 0, claim)
+	r.Blocks = []Block{{Cell: idleCell, Tally: Tally{Trials: 1}}}
+	f := Summarise(r).Experiments[0].Findings[0]
+	testkit.Equal(t, f.Verdict, Inconclusive)
+	testkit.Contains(t, f.Evidence, "below 97.5%")
+}
+
+// Every claim here is true, and each is of a kind that chance can contradict.
+func TestAtMostOneRunInTwentyContradictsATrueClaim(t *testing.T) {
+	const runs, subjects = 200, 8
+	source := rand.NewPCG(1, 2)
+	contradicted := 0
+	for range runs {
+		var record Record
+		for n := range subjects {
+			one := steady(0, 0, spec.Claim{Variant: spec.Flaky, That: spec.MatchesExact}, spec.Claim{Variant: spec.Flaky, That: spec.LoadIsIrrelevant})
+			name := fmt.Sprint("x", n)
+			one.Subjects[0].Name, one.Cells[0].Experiment, one.Cells[1].Experiment = name, name, name
+			for i := range one.Blocks {
+				one.Blocks[i].Experiment = name
+				one.Blocks[i].Failures = int(distuv.Binomial{N: 100, P: 0.2, Src: source}.Rand())
+			}
+			record.Subjects, record.Cells = append(record.Subjects, one.Subjects...), append(record.Cells, one.Cells...)
+			record.Blocks = append(record.Blocks, one.Blocks...)
+		}
+		isContradicted := func(e Experiment) bool {
+			return slices.ContainsFunc(e.Findings, func(f Finding) bool { return f.Verdict == Contradicted })
+		}
+		if slices.ContainsFunc(Summarise(&record).Experiments, isContradicted) {
+			contradicted++
+		}
+	}
+	t.Logf("%d of %d runs had a contradiction", contradicted, runs)
+	if contradicted > runs/20 {
+		t.Error("that is more than one in twenty")
+	}
+}
+
+func TestTheOverviewTakesTheDeclaredConditionAndNotTheWorst(t *testing.T) {
+	r := steady(5, 50)
+	for i := range r.Cells {
+		r.Cells[i].Variant = spec.Tempting
+	}
+	for i := range r.Blocks {
+		r.Blocks[i].Variant = spec.Tempting
+	}
+	for revealing, want := range map[spec.Setting]float64{spec.Quiet: 0.05, spec.BusyGoroutines: 0.5, {}: 0.5} {
+		r.Subjects[0].Revealing = revealing
+		testkit.Equal(t, Summarise(r).Experiments[0].Overview().Tempting.Rate, want)
+	}
 }

@@ -22,13 +22,15 @@ const (
 	maxSamples = 3
 )
 
-// Progress is told after each block how many are done.
-type Progress func(done, total int)
+// Progress is told after each block how many are done, and given the record so far.
+// No block runs until it returns.
+type Progress func(done, total int, soFar *Record)
 
 type runner struct {
 	*Plan
 	runBlock    runBlock
 	record      *json.Encoder
+	soFar       Record
 	progress    Progress
 	scrub       func(string) string
 	start       time.Time
@@ -59,6 +61,7 @@ func (p *Plan) Run(ctx context.Context, record io.Writer, progress Progress) err
 	if err := r.record.Encode(p.header); err != nil {
 		return err
 	}
+	r.soFar.Header = p.header
 	rounds := 0
 	for _, cell := range p.header.Cells {
 		rounds, r.total = max(rounds, cell.Blocks), r.total+cell.Blocks
@@ -108,7 +111,7 @@ func (r *runner) runUnderLoad(ctx context.Context, cells []PlannedCell, round in
 			}
 		}
 		r.done++
-		r.progress(r.done, r.total)
+		r.progress(r.done, r.total, &r.soFar)
 	}
 	return nil
 }
@@ -126,7 +129,7 @@ func (r *runner) measure(ctx context.Context, load *loadgen.Running, meter *load
 	if errors.As(err, new(harnessError)) {
 		r.faults[cell.Cell]++
 		block.Fault = r.scrub(err.Error())
-		return r.record.Encode(block)
+		return r.keep(block)
 	}
 	if err != nil && tally.Trials+tally.Timeouts == 0 {
 		return err
@@ -138,5 +141,17 @@ func (r *runner) measure(ctx context.Context, load *loadgen.Running, meter *load
 		block.Samples[i] = r.scrub(sample)
 		r.samples[cell.Cell]++
 	}
-	return errors.Join(r.record.Encode(block), err)
+	for _, row := range block.Rows {
+		for i, value := range row.Values {
+			row.Values[i] = r.scrub(value)
+		}
+	}
+	return errors.Join(r.keep(block), err)
+}
+
+func (r *runner) keep(block Block) error {
+	err := r.record.Encode(block)
+	block.Micros = nil // progress needs only the counts
+	r.soFar.Blocks = append(r.soFar.Blocks, block)
+	return err
 }

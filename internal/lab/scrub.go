@@ -10,9 +10,12 @@ import (
 	"github.com/flakelab/flakelab/internal/signature"
 )
 
-// absolutePath matches what may be a path: the character before it, its first
-// folder, and the rest.
-var absolutePath = regexp.MustCompile(`(^|[^\w.~/\\-]|^-\w|://)((?:/|[A-Za-z]:[/\\])[^\s/\\:'"]+)((?:[/\\][^\s/\\:'"]+)*)`)
+// beforePath matches what can stand before an absolute path: nothing, a character
+// that no path has, a flag such as -I or -isystem, an escape such as \n, or a scheme.
+const beforePath = `^|[^\w.~/\\-]|\B--?[A-Za-z][\w-]*?|\\[nrt]|://`
+
+// absolutePath matches what may be a path: what is before it, its first folder, and the rest.
+var absolutePath = regexp.MustCompile(`(` + beforePath + `)((?:/|[A-Za-z]:[/\\])[^\s/\\:'"]+)((?:[/\\][^\s/\\:'"]+)*)`)
 
 // newScrubber returns a function that takes this machine's paths, host name and
 // user name out of text, because records are made to be passed around.

@@ -2,9 +2,9 @@ package lab
 
 import (
 	"maps"
-	"math"
 	"slices"
 
+	"github.com/flakelab/flakelab/experiments"
 	"github.com/flakelab/flakelab/experiments/spec"
 	"github.com/flakelab/flakelab/loadgen"
 	"github.com/flakelab/flakelab/stats"
@@ -20,45 +20,6 @@ type Summary struct {
 	Cells       []*Result    `json:"cells"`
 	Experiments []Experiment `json:"experiments"`
 	Loads       []Delivered  `json:"loads"`
-}
-
-// Result is what one cell came to.
-type Result struct {
-	Label string `json:"label,omitempty"`
-	Cell
-	stats.Estimate
-	Seconds   float64    `json:"seconds"`
-	Sweep     bool       `json:"sweep,omitempty"`
-	Timeouts  int        `json:"timeouts,omitempty"`
-	Disturbed int        `json:"disturbed_blocks,omitempty"`
-	Faults    []string   `json:"harness_errors,omitempty"`
-	Durations *Durations `json:"durations_ms,omitempty"`
-	Funnel    *Funnel    `json:"retries,omitempty"`
-	// VersusIdle compares a loaded cell with the idle one at the same
-	// GOMAXPROCS. Its p-value is corrected for the variant's other comparisons.
-	VersusIdle *stats.Comparison `json:"versus_idle,omitempty"`
-
-	Series  []Block  `json:"-"` // in time order, without harness errors
-	Samples []string `json:"-"`
-}
-
-// Durations summarises how long trials took, in milliseconds.
-type Durations struct {
-	Median float64   `json:"median"`
-	P99    float64   `json:"p99"`
-	Max    float64   `json:"max"`
-	Sorted []float64 `json:"-"`
-}
-
-// Funnel counts runs that passed at attempt 1, 2 and so on, and last those that
-// never did.
-type Funnel struct {
-	Observed []int `json:"observed"`
-	// Independent is what independent attempts at the first one's rate predict.
-	Independent []float64 `json:"independent"`
-	// Of the runs whose first attempt failed, Hidden ended green.
-	FirstFailed int `json:"first_failed"`
-	Hidden      int `json:"hidden"`
 }
 
 // Experiment is what one experiment came to.
@@ -100,12 +61,15 @@ func Summarise(record *Record) *Summary {
 	}
 	disturbed := disturbedBlocks(record)
 	for _, subject := range record.Subjects {
+		if today, err := experiments.Named(subject.Name); err == nil && subject.Lesson == "" {
+			subject.Lesson = today.Lesson // the first records have none
+		}
 		e := Experiment{Name: subject.Name, Subject: subject, Exact: subject.Exact}
 		for _, planned := range record.Cells {
 			if planned.Experiment != subject.Name {
 				continue
 			}
-			r := summariseCell(planned, blocks[planned.Cell], subject.Attempts)
+			r := gather(planned, blocks[planned.Cell], subject)
 			r.Label, r.Disturbed = record.Label, disturbed[r.Cell]
 			s.Complete = s.Complete && r.Trials+r.Timeouts == planned.Trials
 			if len(blocks[planned.Cell]) > 0 {
@@ -113,61 +77,14 @@ func Summarise(record *Record) *Summary {
 			}
 		}
 		if len(e.Results) > 0 {
+			estimateRates(e.Results)
+			estimateHoldUps(e.Results, subject.Thresholds)
 			e.compareWithIdle()
-			e.Findings, e.Lines = e.testClaims(), e.tallyLines()
+			e.Findings, e.Lines = e.testClaims(contradictionLevel(record.Subjects)), e.tallyLines()
 			s.Experiments, s.Cells = append(s.Experiments, e), append(s.Cells, e.Results...)
 		}
 	}
 	return s
-}
-
-func summariseCell(planned PlannedCell, blocks []Block, attempts int) *Result {
-	r := &Result{Cell: planned.Cell, Sweep: planned.Sweep}
-	var counts []stats.Block
-	var millis []float64
-	for _, b := range blocks {
-		if b.Fault != "" {
-			r.Faults = append(r.Faults, b.Fault)
-			continue
-		}
-		r.Series, r.Samples = append(r.Series, b), append(r.Samples, b.Samples...)
-		r.Seconds += b.Seconds
-		r.Timeouts += b.Timeouts
-		counts = append(counts, stats.Block{Failures: b.Failures, Trials: b.Trials})
-		for _, micros := range b.Micros {
-			millis = append(millis, float64(micros)/1000)
-		}
-	}
-	r.Estimate = stats.FromBlocks(counts)
-	r.Seconds = math.Round(r.Seconds*1e6) / 1e6
-	if len(millis) > 0 {
-		slices.Sort(millis)
-		rank := func(percent int) float64 { return millis[(len(millis)*percent+99)/100-1] }
-		r.Durations = &Durations{rank(50), rank(99), rank(100), millis}
-	}
-	if slices.ContainsFunc(r.Series, func(b Block) bool { return b.Trials > 0 && b.PassedAt != nil }) {
-		r.Funnel = funnel(r, min(max(attempts, 1), 100))
-	}
-	return r
-}
-
-func funnel(r *Result, attempts int) *Funnel {
-	f := &Funnel{Observed: make([]int, attempts+1)}
-	for _, b := range r.Series {
-		for i, passed := range b.PassedAt[:min(attempts, len(b.PassedAt))] {
-			f.Observed[i] += passed
-		}
-	}
-	f.Observed[attempts] = r.Failures
-	f.FirstFailed = r.Trials - f.Observed[0]
-	f.Hidden = f.FirstFailed - r.Failures
-	rate, left := float64(f.FirstFailed)/float64(r.Trials), float64(r.Trials)
-	for range attempts {
-		f.Independent = append(f.Independent, left*(1-rate))
-		left *= rate
-	}
-	f.Independent = append(f.Independent, left)
-	return f
 }
 
 // Of returns the results of one variant, without those made only for a sweep.
@@ -228,4 +145,14 @@ func (e Experiment) tallyLines() (lines []Line) {
 		}
 	}
 	return lines
+}
+
+// Observed returns the rows that a variant's trials observed, in all conditions together.
+func (e Experiment) Observed(variant spec.Variant) (rows []Row) {
+	for _, r := range e.Of(variant) {
+		for _, row := range r.Rows {
+			rows = addRow(rows, row)
+		}
+	}
+	return rows
 }

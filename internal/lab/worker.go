@@ -106,11 +106,11 @@ var workerRole = proc.NewRole("worker", func(args []string) error {
 	if err := json.Unmarshal([]byte(args[0]), &j); err != nil {
 		return err
 	}
-	i := slices.Index(experiments.Names(), j.Experiment)
-	if i < 0 {
+	e, err := experiments.Named(j.Experiment)
+	if err != nil {
 		return fmt.Errorf("no experiment %q; was flakelab replaced during the run?", j.Experiment)
 	}
-	tally, err := j.run(experiments.Catalogue[i])
+	tally, err := j.run(e)
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (j job) run(e spec.Experiment) (Tally, error) {
 	// The odd multiplier keeps runs with neighbouring seeds from sharing trials.
 	base := name.Sum64() + j.Seed*0x9e3779b97f4a7c15
 	body := e.Bodies[j.Variant]
-	tally := Tally{Lines: map[string][2]int{}}
+	tally := Tally{Lines: map[string][2]int{}, Over: make([]int, len(e.Thresholds))}
 
 	loadgen.Spin(j.Goroutines)
 	lastBeat := time.Now()
@@ -137,6 +137,11 @@ func (j job) run(e spec.Experiment) (Tally, error) {
 			return Tally{}, outcome.Fault
 		}
 		tally.add(outcome, took)
+		for i, ms := range e.Thresholds {
+			if 1000*outcome.HeldUp.Seconds() > ms {
+				tally.Over[i]++
+			}
+		}
 		if e.Deadlines != nil {
 			tally.Micros = append(tally.Micros, int32(took.Microseconds()))
 		}
@@ -164,6 +169,9 @@ func (t *Tally) add(outcome spec.Outcome, took time.Duration) {
 	}
 	if outcome.Attempts > 0 && outcome.Failure == "" {
 		t.PassedAt[outcome.Attempts-1]++
+	}
+	if outcome.Observed != nil {
+		t.Rows = addRow(t.Rows, Row{outcome.Observed, 1})
 	}
 	slices.Sort(outcome.Log)
 	for _, line := range slices.Compact(outcome.Log) {

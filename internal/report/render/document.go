@@ -36,6 +36,8 @@ type Part struct {
 	Comparison *Comparison
 	// AsFacts gives the tags of List a column of their own on a page, as on a terminal.
 	AsFacts bool
+	// PlotsBeside puts Plots to the right of Table on a wide page, and else below it.
+	PlotsBeside bool
 	// Detail parts, like all plots, are left off the terminal.
 	Detail bool
 	// TerminalOnly parts stand in for a Detail part.
@@ -79,6 +81,15 @@ func (t *Table) Add(cells ...any) {
 		row[i] = fmt.Sprint(cell)
 	}
 	t.Rows = append(t.Rows, row)
+}
+
+// WithColumns returns the table cut to its first columns.
+func (t *Table) WithColumns(n int) *Table {
+	cut := &Table{Header: t.Header[:n], Numeric: min(t.Numeric, n), Links: t.Links}
+	for _, row := range t.Rows {
+		cut.Rows = append(cut.Rows, row[:n])
+	}
+	return cut
 }
 
 // Text returns a part that is one paragraph, formatted as by fmt.Sprintf.

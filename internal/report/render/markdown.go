@@ -61,8 +61,8 @@ func (p Part) appendMarkdown(b []byte) []byte {
 			b = append(b, '\n')
 		}
 	}
-	for _, plot := range p.Plots {
-		b = fmt.Appendf(b, "![%s](%s)\n\n", escapeMarkdown(plot.Title), plot.File())
+	if !p.PlotsBeside {
+		b = p.appendPlots(b)
 	}
 	if t := p.Table; t != nil {
 		for r, row := range append([][]string{t.Header}, t.Rows...) {
@@ -76,6 +76,9 @@ func (p Part) appendMarkdown(b []byte) []byte {
 		}
 		b = append(b, '\n')
 	}
+	if p.PlotsBeside {
+		b = p.appendPlots(b)
+	}
 	for _, code := range p.Code {
 		language := "text"
 		if code.IsGo() {
@@ -85,6 +88,13 @@ func (p Part) appendMarkdown(b []byte) []byte {
 			b = fmt.Appendf(b, "%s\n\n", escapeMarkdown(code.Caption))
 		}
 		b = append(b, fenced(language, code.Text)...)
+	}
+	return b
+}
+
+func (p Part) appendPlots(b []byte) []byte {
+	for _, plot := range p.Plots {
+		b = fmt.Appendf(b, "![%s](%s)\n\n", escapeMarkdown(plot.Title), plot.File())
 	}
 	return b
 }

@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"html"
 	"image/color"
-	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -25,7 +23,9 @@ type Plot struct {
 	// Rows makes the y axis a list, from the top; a point's y is then an index.
 	Rows   []string
 	XTicks []float64 // if not set, round numbers
-	Series []Series
+	// LogX and LogY give each factor of ten the same room, from 0.1 to 100, and still have a 0.
+	LogX, LogY bool
+	Series     []Series
 }
 
 // Series is a set of points that share a style and an entry in the key.
@@ -92,6 +92,10 @@ func styles(i int) (draw.GlyphStyle, draw.LineStyle) {
 // Plot draws the series. With DataRange it makes a Plot a plot.Plotter.
 func (p Plot) Plot(c draw.Canvas, chart *plot.Plot) {
 	scaleX, scaleY := chart.Transforms(&c)
+	for row := 1; row < len(p.Rows) && p.lanes() > 1; row++ {
+		between := scaleY(0.5 - float64(row))
+		c.StrokeLine2(draw.LineStyle{Color: faint, Width: 0.5}, c.Min.X, between, c.Max.X, between)
+	}
 	for i, s := range p.Series {
 		glyph, stroke := styles(i)
 		solid := draw.LineStyle{Color: stroke.Color, Width: stroke.Width}
@@ -132,56 +136,11 @@ func (p Plot) lanes() (n int) {
 	return n
 }
 
-func (p Plot) offset(lane int) vg.Length { return (vg.Length(p.lanes()-1)/2 - vg.Length(lane)) * 9 }
+// laneStep is the distance between two lanes. Many lanes share a row more tightly.
+func (p Plot) laneStep() vg.Length { return min(9, 24/vg.Length(p.lanes())) }
 
-// DataRange starts both axes at zero, so that no difference looks bigger than it is.
-func (p Plot) DataRange() (xmin, xmax, ymin, ymax float64) {
-	for _, s := range p.Series {
-		for _, pt := range s.Points {
-			xmax, ymax = max(xmax, pt.X), max(ymax, pt.Y, pt.High)
-			if p.Rows != nil {
-				xmax = max(xmax, pt.High)
-			}
-		}
-	}
-	if p.Rows != nil {
-		return 0, roundUp(xmax), 0.5 - float64(len(p.Rows)), 0.5
-	}
-	if p.XTicks != nil {
-		return p.XTicks[0], max(xmax, p.XTicks[0]+1), 0, roundUp(ymax)
-	}
-	return 0, roundUp(xmax), 0, roundUp(ymax)
-}
-
-// tickStep is a round step that cuts [0, top] into at most five.
-func tickStep(top float64) float64 {
-	unit := math.Pow(10, math.Floor(math.Log10(top/5)))
-	for _, multiple := range []float64{1, 2, 5} {
-		if top/(unit*multiple) <= 5.001 {
-			return unit * multiple
-		}
-	}
-	return unit * 10
-}
-
-func roundUp(top float64) float64 {
-	if top <= 0 {
-		return 1
-	}
-	return math.Ceil(top/tickStep(top)-1e-9) * tickStep(top)
-}
-
-func ticks(values []float64) plot.TickerFunc {
-	return func(_, top float64) (marks []plot.Tick) {
-		at := values
-		for i := 0.0; values == nil && i*tickStep(top) <= top*1.001; i++ {
-			at = append(at, min(top, i*tickStep(top)))
-		}
-		for _, v := range at {
-			marks = append(marks, plot.Tick{Value: v, Label: strconv.FormatFloat(math.Round(v*1e6)/1e6, 'f', -1, 64)})
-		}
-		return marks
-	}
+func (p Plot) offset(lane int) vg.Length {
+	return (vg.Length(p.lanes()-1)/2 - vg.Length(lane)) * p.laneStep()
 }
 
 func (p Plot) draw() string {
@@ -195,6 +154,13 @@ func (p Plot) draw() string {
 	}
 	chart.X.Label.Text, chart.Y.Label.Text = p.X, p.Y
 	chart.X.Tick.Marker, chart.Y.Tick.Marker = ticks(p.XTicks), ticks(nil)
+	if p.LogX {
+		chart.X.Scale = nearlyLog{}
+		chart.X.Tick.Marker = ticks(p.logXTicks())
+	}
+	if p.LogY {
+		chart.Y.Scale, chart.Y.Tick.Marker = nearlyLog{}, ticks(logTicks)
+	}
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = faint, faint
 	height := vg.Length(210)
@@ -204,7 +170,7 @@ func (p Plot) draw() string {
 			rows = append(rows, plot.Tick{Value: -float64(i), Label: name})
 		}
 		chart.Y.Tick.Marker, grid.Horizontal.Color = rows, nil
-		height = 56 + vg.Length(len(p.Rows)*max(9*p.lanes()+12, 22))
+		height = 56 + vg.Length(len(p.Rows))*max(p.laneStep()*vg.Length(p.lanes())+10, 22)
 	}
 	chart.Add(grid, p)
 

@@ -37,6 +37,13 @@ func (d Document) WriteTerminal(w io.Writer) error {
 	return err
 }
 
+// TerminalLines counts the lines that WriteTerminal writes.
+func (d Document) TerminalLines() int {
+	var text strings.Builder
+	_ = d.WriteTerminal(&text) // a Builder cannot fail
+	return strings.Count(text.String(), "\n")
+}
+
 func (p Part) terminal() (paragraphs []string) {
 	var b strings.Builder
 	if p.Heading != "" {

@@ -24,7 +24,7 @@ func rateInRow(r *lab.Result, row float64) render.Point {
 }
 
 func experimentPlots(e lab.Experiment, m loadgen.Machine) []render.Plot {
-	all := slices.Concat([]render.Plot{ratePlot(e), seriesPlot(e), durationPlot(e)}, sweepPlots(e, m), funnelPlots(e))
+	all := slices.Concat([]render.Plot{heldUpPlot(e), ratePlot(e), seriesPlot(e), durationPlot(e)}, sweepPlots(e, m), funnelPlots(e))
 	return slices.DeleteFunc(all, func(p render.Plot) bool {
 		return !slices.ContainsFunc(p.Series, func(s render.Series) bool {
 			return s.Shape != render.Rule && len(s.Points) > 0
@@ -48,13 +48,25 @@ func ratePlot(e lab.Experiment) render.Plot {
 }
 
 // atTop returns the results with the highest GOMAXPROCS, one for each style.
-func atTop(results []*lab.Result) (top []*lab.Result) {
-	for _, r := range results {
-		if r.GOMAXPROCS == results[len(results)-1].GOMAXPROCS && len(top) < render.MaxSeries {
-			top = append(top, r)
-		}
+func atTop(results []*lab.Result) []*lab.Result {
+	top := lab.AtHighestGOMAXPROCS(results)
+	return top[:min(len(top), render.MaxSeries)]
+}
+
+// heldUpPlot shows what a margin is worth under each load.
+func heldUpPlot(e lab.Experiment) render.Plot {
+	p := render.Plot{
+		Name: e.Name + "-held-up", Title: "How often a goroutine is held up for longer than a margin",
+		X: "margin, ms (log scale)", Y: "trials held up, % (log scale)", XTicks: e.Subject.Thresholds, LogX: true, LogY: true,
 	}
-	return top
+	for _, r := range atTop(e.Of(spec.Flaky)) {
+		s := render.Series{Name: r.Load.String(), Shape: render.DotsAndLine}
+		for _, held := range r.HeldUp {
+			s.Points = append(s.Points, render.Point{X: held.Threshold, Y: 100 * held.Rate})
+		}
+		p.Series = append(p.Series, s)
+	}
+	return p
 }
 
 func seriesPlot(e lab.Experiment) render.Plot {

@@ -3,7 +3,6 @@ package view
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/flakelab/flakelab/experiments/spec"
 	"github.com/flakelab/flakelab/internal/lab"
@@ -12,25 +11,91 @@ import (
 	"github.com/flakelab/flakelab/stats"
 )
 
-var rateHeader = []string{"procs", "failed", "rate", "95% interval", "design\neffect", "worth"}
+var rateHeader = []string{"procs", "failed", "rate", "95% interval", "design\neffect", "effective\ntrials"}
+
+// briefRateColumns is how many columns of a rateTable come before the design effect.
+const briefRateColumns = 6
 
 func rateCells(r *lab.Result) []any {
-	cells := []any{r.GOMAXPROCS, fmt.Sprintf("%d/%d", r.Failures, r.Trials), stats.Percent(r.Rate), r.Interval, "–", "–"}
-	switch {
-	case r.Trials == 0:
-		cells[2], cells[3] = "–", "–"
-	case r.AssumesIndependence:
-		cells[3] = r.Interval.String() + "*"
-	default:
-		cells[4], cells[5] = fmt.Sprintf("%.1f", r.DesignEffect), fmt.Sprintf("%.0f", r.EffectiveTrials())
+	counts := fmt.Sprintf("%d/%d", r.Failures, r.Trials)
+	if r.Trials == 0 {
+		return []any{r.GOMAXPROCS, counts, "–", "–", "–", "–"}
 	}
-	return cells
+	effective := fmt.Sprintf("%.0f", r.EffectiveTrials)
+	if r.EffectiveTrials < 100 {
+		effective = fmt.Sprintf("%.1f", r.EffectiveTrials)
+	}
+	return []any{r.GOMAXPROCS, counts, stats.Percent(r.Rate), r.Interval, fmt.Sprintf("%.1f", r.DesignEffect), effective}
 }
 
-const legend = "procs is GOMAXPROCS. Trials in one block resemble each other: the design effect says how many " +
-	"count as one independent trial, and worth is the trials divided by it. An interval marked * assumes " +
-	"independent trials, because its blocks show no variation to judge by; failures that come in rare bursts could exceed it. " +
-	"h is Cohen's effect size (0.2 is small, 0.8 large), and p-values are corrected for the number of comparisons."
+func rateWithInterval(e stats.Estimate) string {
+	return fmt.Sprintf("%s (%s)", stats.Percent(e.Rate), e.Interval)
+}
+
+// variantTable sets the variants side by side, with a row for each condition.
+func variantTable(e lab.Experiment) *render.Table {
+	return byVariant(e, func(r *lab.Result) string { return rateWithInterval(r.Estimate) })
+}
+
+func byVariant(e lab.Experiment, cell func(*lab.Result) string) *render.Table {
+	t := &render.Table{Header: []string{"load", "procs"}, Numeric: 1}
+	for _, variant := range e.Variants() {
+		t.Header = append(t.Header, string(variant))
+	}
+	for _, first := range e.Of(e.Variants()[0]) {
+		row := []any{first.Load, first.GOMAXPROCS}
+		for _, variant := range e.Variants() {
+			if r := e.At(variant, first.Condition); r != nil {
+				row = append(row, cell(r))
+			} else {
+				row = append(row, "–")
+			}
+		}
+		t.Add(row...)
+	}
+	return t
+}
+
+func trialsHeading(e lab.Experiment) string {
+	fewest, most := lab.MaxTrials, 0
+	for _, r := range e.Results {
+		fewest, most = min(fewest, r.Trials), max(most, r.Trials)
+	}
+	trials := render.Count(most, "trial")
+	if fewest < most {
+		trials = fmt.Sprintf("%d to %s", fewest, trials)
+	}
+	return fmt.Sprintf("Failure rate in %s each (procs is GOMAXPROCS)", trials)
+}
+
+// observationTable is for an experiment whose trials give a result, not a rate.
+func observationTable(e lab.Experiment) *render.Table {
+	t := &render.Table{Header: slices.Concat([]string{"variant"}, e.Subject.Columns, []string{"runs"})}
+	t.Numeric = len(t.Header) - 1
+	for _, variant := range e.Variants() {
+		for _, row := range e.Observed(variant) {
+			t.Rows = append(t.Rows, slices.Concat([]string{string(variant)}, row.Values, []string{fmt.Sprint(row.Trials)}))
+		}
+	}
+	return t
+}
+
+func heldUpTable(e lab.Experiment) *render.Table {
+	t := &render.Table{Header: []string{"load", "procs"}, Numeric: 1}
+	for _, ms := range e.Subject.Thresholds {
+		t.Header = append(t.Header, fmt.Sprintf("%v ms", ms))
+	}
+	for _, r := range e.Of(spec.Flaky) {
+		row := []any{r.Load, r.GOMAXPROCS}
+		for _, held := range r.HeldUp {
+			row = append(row, fmt.Sprintf("%s\n(%s)", stats.Percent(held.Rate), held.Interval))
+		}
+		if r.HeldUp != nil {
+			t.Add(row...)
+		}
+	}
+	return t
+}
 
 func rateTable(results []*lab.Result, sweep bool) *render.Table {
 	t := &render.Table{Header: append([]string{"variant", "load"}, rateHeader...), Numeric: 2}
@@ -80,26 +145,10 @@ func durationTable(e lab.Experiment) *render.Table {
 func milliseconds(ms float64) string { return fmt.Sprintf("%.1f ms", ms) }
 
 func timeTable(e lab.Experiment) *render.Table {
-	t := &render.Table{Header: []string{"load", "procs"}, Numeric: 1}
 	if !e.Subject.Timed {
-		return t
+		return &render.Table{}
 	}
-	for _, variant := range e.Variants() {
-		t.Header = append(t.Header, string(variant))
-	}
-	for _, first := range e.Of(e.Variants()[0]) {
-		row := []any{first.Load, first.GOMAXPROCS}
-		for _, variant := range e.Variants() {
-			row = append(row, "–")
-			for _, r := range e.Of(variant) {
-				if r.Condition == first.Condition {
-					row[len(row)-1] = fmt.Sprintf("%.2f ms", 1000*r.Seconds/float64(r.Trials))
-				}
-			}
-		}
-		t.Add(row...)
-	}
-	return t
+	return byVariant(e, func(r *lab.Result) string { return fmt.Sprintf("%.2f ms", 1000*r.Seconds/float64(r.Trials)) })
 }
 
 func lineTable(e lab.Experiment) *render.Table {
@@ -170,36 +219,4 @@ func loadTable(s *lab.Summary) *render.Table {
 		t.Add(l.Load, l.Level, fmt.Sprintf("%.2f", l.BusyCPUs), fmt.Sprintf("%.2f", l.OthersCPUs), fmt.Sprintf("%.0f", l.PreemptionsPerSecond))
 	}
 	return t
-}
-
-// warnings returns what a reader must know before trusting an experiment's table.
-func warnings(e lab.Experiment) (items []render.Item) {
-	var disturbed []string
-	for _, r := range e.Results {
-		if len(r.Faults) > 0 {
-			cause, _, _ := strings.Cut(r.Faults[0], "\n")
-			items = append(items, render.Item{
-				Tag: "harness error",
-				Text: fmt.Sprintf("%s, %s: %s lost, and not counted as failures: %s",
-					r.Variant, r.Condition, render.Count(len(r.Faults), "block"), cause),
-			})
-		}
-		if r.Timeouts > 0 {
-			items = append(items, render.Item{
-				Tag: "timed out",
-				Text: fmt.Sprintf("%s: %d of %s, which the rate leaves out",
-					r.Condition, r.Timeouts, render.Count(r.Timeouts+r.Trials, "run")),
-			})
-		}
-		if r.Disturbed > 0 {
-			disturbed = append(disturbed, fmt.Sprintf("%d (%s, GOMAXPROCS %d)", r.Disturbed, r.Variant, r.GOMAXPROCS))
-		}
-	}
-	if disturbed != nil {
-		items = append(items, render.Item{
-			Tag:  "disturbed",
-			Text: "idle blocks that met somebody else's load, and are still counted: " + strings.Join(disturbed, ", "),
-		})
-	}
-	return items
 }

@@ -24,7 +24,7 @@ func Machines(runs []*lab.Summary) render.Document {
 			}
 		}
 	}
-	about.Add(render.Part{Text: legend})
+	about.Add(render.Part{Text: intervalLegend + " procs is GOMAXPROCS."})
 	d := render.Document{Title: "Why tests flake: machines side by side", Sections: []render.Section{about}}
 	for _, name := range names {
 		d.Sections = append(d.Sections, sideBySide(name, runs))

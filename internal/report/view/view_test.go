@@ -1,6 +1,7 @@
 package view
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,16 +24,66 @@ func summaryOf(t *testing.T, path string) *lab.Summary {
 	return lab.Summarise(record)
 }
 
-func TestTheCommittedResultsFitATerminal(t *testing.T) {
+func terminalLines(t *testing.T, d render.Document) []string {
+	t.Helper()
+	var text strings.Builder
+	testkit.Must(t, d.WriteTerminal(&text))
+	return strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
+}
+
+func TestReportsFitTheWidthOfATerminal(t *testing.T) {
 	const columns = 80
-	s := summaryOf(t, fullRecord)
-	for _, d := range []render.Document{Lab(s), Machines([]*lab.Summary{s, s})} {
-		var text strings.Builder
-		testkit.Must(t, d.WriteTerminal(&text))
-		for line := range strings.SplitSeq(text.String(), "\n") {
+	for _, s := range []*lab.Summary{summaryOf(t, fullRecord), summaryOf(t, smallRecord)} {
+		lines := Bars(s)
+		for _, d := range []render.Document{LabBrief(s), LabDetails(s), Machines([]*lab.Summary{s, s})} {
+			lines = append(lines, terminalLines(t, d)...)
+		}
+		for _, line := range lines {
 			if twwidth.Width(line) > columns {
 				t.Errorf("wider than %d columns: %s", columns, line)
 			}
 		}
+	}
+}
+
+func TestABriefReportIsShortAndEndsInTheOverview(t *testing.T) {
+	const mostLines = 80
+	all := summaryOf(t, fullRecord)
+	selections := [][]lab.Experiment{all.Experiments}
+	for i, first := range all.Experiments {
+		selections = append(selections, []lab.Experiment{first})
+		for _, second := range all.Experiments[i+1:] {
+			selections = append(selections, []lab.Experiment{first, second})
+		}
+	}
+	for _, selection := range selections {
+		s := *all
+		s.Experiments = selection
+		lines := terminalLines(t, LabBrief(&s))
+		text := strings.Join(lines, "\n")
+		_, lastTable, _ := strings.Cut(text, "\nexperiment  ")
+		isPlain := !strings.Contains(text, "design") && !strings.Contains(text, "h = ")
+		if len(lines) > mostLines || !isPlain || strings.Contains(lastTable, "\n\n") {
+			t.Fatalf("%d lines:\n%s", len(lines), text)
+		}
+		for _, e := range selection {
+			testkit.Contains(t, lastTable, "\n"+e.Name+" ")
+		}
+	}
+	testkit.Contains(t, strings.Join(terminalLines(t, LabDetails(all)), "\n"), "design", "h = ", "Load delivered")
+}
+
+func TestBarsNarrowAsBlocksArrive(t *testing.T) {
+	record, err := lab.ReadRecord(strings.NewReader(testkit.Read(t, fullRecord)))
+	testkit.Must(t, err)
+	all := record.Blocks
+	widthAfter := func(rounds int) int {
+		record.Blocks = slices.DeleteFunc(slices.Clone(all), func(b lab.Block) bool { return b.Experiment != "order" || b.Round >= rounds })
+		bars := Bars(lab.Summarise(record))
+		testkit.Contains(t, bars[1], "flaky, idle", "●")
+		return strings.Count(bars[1], "━")
+	}
+	if early, late := widthAfter(1), widthAfter(25); early <= late {
+		t.Errorf("the bar went from %d columns to %d", early, late)
 	}
 }

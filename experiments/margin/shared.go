@@ -1,0 +1,21 @@
+package margin
+
+import (
+	"time"
+
+	"github.com/flakelab/flakelab/experiments/spec"
+)
+
+const jobTime = 100 * time.Microsecond
+
+// startJob starts a goroutine, and notes how much later it ends than its work explains.
+func startJob(t *spec.T) (done chan struct{}) {
+	done = make(chan struct{})
+	start := time.Now()
+	go func() {
+		t.Work(jobTime)
+		t.HeldUp(time.Since(start) - jobTime)
+		close(done)
+	}()
+	return done
+}

@@ -1,0 +1,186 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flakelab/flakelab/internal/lab"
+	"github.com/flakelab/flakelab/internal/report/render"
+	"github.com/flakelab/flakelab/loadgen"
+	"github.com/flakelab/flakelab/stats"
+)
+
+const intervalLegend = "Each rate has its 95% interval: the range of true rates that fit the counts."
+
+const detailsLegend = "procs is GOMAXPROCS. Trials in one block resemble each other, so they say less than " +
+	"independent trials would. The design effect is how many count as one, and the interval is the textbook one " +
+	"for the effective trials: the trials divided by the design effect. A row with few failures is taken to " +
+	"have bursts of the size that the experiment's other rows show; rarer and larger bursts could exceed its interval. " +
+	"h is Cohen's effect size (0.2 is small, 0.8 large), and p-values are corrected for the number of comparisons."
+
+// plainWords tells an experiment's result in a few sentences.
+func plainWords(e lab.Experiment) string {
+	var sentences []string
+	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
+	for i, variant := range e.Variants() {
+		results := e.Of(variant)
+		if len(results) == 0 {
+			continue
+		}
+		name := "The " + string(variant) + " variant"
+		if e.Name == lab.CommandExperiment {
+			name = "The command"
+		}
+		switch worst := lab.Worst(results); {
+		case worst.Failures == 0:
+			say("%s never failed.", name)
+		case len(results) == 1:
+			say("%s failed %s of the time.", name, stats.Percent(worst.Rate))
+		default:
+			say("%s failed up to %s of the time.", name, stats.Percent(worst.Rate))
+		}
+		if i == 0 {
+			sentences = append(sentences, loadEffects(e, results)...)
+		}
+	}
+	if r := worstFunnel(e); r != nil {
+		say("With retries, %d of %d real failures ended green.", r.Funnel.Hidden, r.Funnel.FirstFailed)
+	}
+	if sentences == nil {
+		return "No trial ended in a pass or a failure."
+	}
+	return strings.Join(sentences, " ")
+}
+
+func loadEffects(e lab.Experiment, results []*lab.Result) (sentences []string) {
+	var unclear *lab.Result
+	for _, r := range lab.AtHighestGOMAXPROCS(results) {
+		switch c := r.VersusIdle; {
+		case c == nil:
+		case c.P < stats.Alpha:
+			verb := "raised"
+			if c.Difference < 0 {
+				verb = "lowered"
+			}
+			sentences = append(sentences, fmt.Sprintf("Load (%s) %s the rate from %s to %s.",
+				r.Load, verb, stats.Percent(e.Idle(r).Rate), stats.Percent(r.Rate)))
+		default:
+			unclear = r
+		}
+	}
+	if sentences == nil && unclear != nil {
+		advice := ""
+		if e.Name == lab.CommandExperiment {
+			advice = lab.MoreTrials(e.Idle(unclear), unclear)
+		}
+		return []string{"Load made no clear difference" + advice + "."}
+	}
+	return sentences
+}
+
+func shortfalls(s *lab.Summary) (items []render.Item) {
+	if !s.Complete {
+		items = append(items, render.Item{
+			Tag:  "incomplete",
+			Text: "Not every planned trial ran. The tables show those that did.",
+		})
+	}
+	if s.CutOff {
+		items = append(items, render.Item{Tag: "cut off", Text: "The record's last line is not whole and is left out."})
+	}
+	for _, reason := range s.Skipped {
+		items = append(items, render.Item{Tag: "skipped", Text: reason + "."})
+	}
+	return items
+}
+
+func describeMachine(m loadgen.Machine) string {
+	return fmt.Sprintf("%s, %s, %.0f GiB, %s/%s, %s",
+		render.Count(m.UsableCPUs, "usable CPU"), m.CPU, float64(m.MemoryMiB)/1024, m.OS, m.Arch, m.Go)
+}
+
+// expectations lists an experiment's claims with their verdicts.
+func expectations(e lab.Experiment, withStatistics bool) (items []render.Item) {
+	for _, f := range e.Findings {
+		item := render.Item{Tag: string(f.Verdict), Text: f.Statement + ": " + f.Evidence}
+		if withStatistics && f.Statistics != "" {
+			item.Text += "; " + f.Statistics
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+// mainExpectations counts the verdicts of a run, and lists the headline claims and
+// any that were contradicted.
+func mainExpectations(s *lab.Summary) (part render.Part) {
+	verdicts := map[lab.Verdict]int{}
+	for _, e := range s.Experiments {
+		for i, item := range expectations(e, false) {
+			f := e.Findings[i]
+			verdicts[f.Verdict]++
+			if f.That == e.Subject.Headline || f.Verdict == lab.Contradicted {
+				part.List = append(part.List, render.Item{Tag: item.Tag, Text: e.Name + ": " + item.Text})
+			}
+		}
+	}
+	if len(verdicts) > 0 {
+		part.Text = fmt.Sprintf("Expectations, declared beforehand: %d confirmed, %d contradicted, %d inconclusive.",
+			verdicts[lab.Confirmed], verdicts[lab.Contradicted], verdicts[lab.Inconclusive])
+	}
+	return part
+}
+
+// mainWarnings names the experiments that have each kind of warning.
+func mainWarnings(s *lab.Summary) (items []render.Item) {
+	for _, kind := range []struct{ tag, text string }{
+		{harnessErrorTag, "Blocks were lost, and are not counted as failures, in "},
+		{disturbedTag, "Idle blocks met somebody else's load, and are still counted, in "},
+	} {
+		var names []string
+		for _, e := range s.Experiments {
+			if slices.ContainsFunc(warnings(e), func(w render.Item) bool { return w.Tag == kind.tag }) {
+				names = append(names, e.Name)
+			}
+		}
+		if names != nil {
+			items = append(items, render.Item{Tag: kind.tag, Text: kind.text + strings.Join(names, ", ") + "."})
+		}
+	}
+	return items
+}
+
+const harnessErrorTag, disturbedTag = "harness error", "disturbed"
+
+// warnings returns what a reader must know before trusting an experiment's table.
+func warnings(e lab.Experiment) (items []render.Item) {
+	var disturbed []string
+	for _, r := range e.Results {
+		if len(r.Faults) > 0 {
+			cause, _, _ := strings.Cut(r.Faults[0], "\n")
+			items = append(items, render.Item{
+				Tag: harnessErrorTag,
+				Text: fmt.Sprintf("%s, %s: %s lost, and not counted as failures: %s",
+					r.Variant, r.Condition, render.Count(len(r.Faults), "block"), cause),
+			})
+		}
+		if r.Timeouts > 0 {
+			items = append(items, render.Item{
+				Tag: "timed out",
+				Text: fmt.Sprintf("%s: %d of %s, which the rate leaves out",
+					r.Condition, r.Timeouts, render.Count(r.Timeouts+r.Trials, "run")),
+			})
+		}
+		if r.Disturbed > 0 {
+			disturbed = append(disturbed, fmt.Sprintf("%d (%s, GOMAXPROCS %d)", r.Disturbed, r.Variant, r.GOMAXPROCS))
+		}
+	}
+	if disturbed != nil {
+		items = append(items, render.Item{
+			Tag:  disturbedTag,
+			Text: "idle blocks that met somebody else's load, and are still counted: " + strings.Join(disturbed, ", "),
+		})
+	}
+	return items
+}
