@@ -38,3 +38,13 @@ func TestPlainerInstantsKeepMoreAndMore(t *testing.T) {
 	testkit.Equal(t, edges[:4], []string{"a new second", "a new minute", "a new hour", "a new day"})
 	testkit.Equal(t, slices.Contains(edges, "a new month"), true)
 }
+
+func TestAnyInstantIsNamedByTheLargestUnitThatItKeeps(t *testing.T) {
+	var names []string
+	for _, instant := range Plainer(time.Date(2031, 3, 7, 9, 41, 58, 43e6, time.UTC)) {
+		names = append(names, Describe(instant))
+	}
+	testkit.Equal(t, names[:6], []string{
+		"43 ms into a second", "second 58 of a minute", "minute 41 of an hour", "hour 9 of the day", "a Friday", "day 7 of a month",
+	})
+}

@@ -26,7 +26,7 @@ func Edge(t time.Time) string {
 // Describe says what is special about an instant from Special or Plainer.
 func Describe(t time.Time) string {
 	const unit = len("a new ")
-	second := t.Truncate(time.Second)
+	second, ordinary := t.Truncate(time.Second), Ordinary(t)
 	_, offsetBefore := t.AddDate(0, 0, -1).Zone()
 	_, offsetAfter := t.AddDate(0, 0, 1).Zone()
 	switch {
@@ -38,12 +38,18 @@ func Describe(t time.Time) string {
 		return "within a day of a change to or from summer time"
 	case t.Month() == time.February && t.Day() == 29:
 		return "29 February"
-	case t.Month() == time.August && (t.Day() == 1 || t.Day() >= 29):
+	case t.Month() == time.August && (t.Day() < 12 || t.Day() > 24): // outside any ordinary week
 		return fmt.Sprintf("day %d of a month", t.Day())
 	case t.Day() == 1 || t.Day() == 31:
 		return t.Format("2 January")
 	case t.Weekday() != time.Wednesday:
 		return "a " + t.Weekday().String()
+	case t.Hour() != ordinary.Hour():
+		return fmt.Sprintf("hour %d of the day", t.Hour())
+	case t.Minute() != ordinary.Minute():
+		return fmt.Sprintf("minute %d of an hour", t.Minute())
+	case t.Second() != ordinary.Second():
+		return fmt.Sprintf("second %d of a minute", t.Second())
 	default:
 		return fmt.Sprintf("%d ms into a second", t.Nanosecond()/1e6)
 	}
