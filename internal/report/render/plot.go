@@ -26,6 +26,8 @@ type Plot struct {
 	// LogX and LogY give each factor of ten the same room, from 0.1 to 100, and still have a 0.
 	LogX, LogY bool
 	Series     []Series
+	// Styles gives each series the look of another place in the order, to match other plots.
+	Styles []int
 }
 
 // Series is a set of points that share a style and an entry in the key.
@@ -68,7 +70,7 @@ var (
 		{0xc2, 0x4a, 0x00, 0xff}, {0x00, 0x67, 0xa5, 0xff}, {0x00, 0x78, 0x5a, 0xff},
 		{0xa0, 0x45, 0x7f, 0xff}, {0x6b, 0x6b, 0x6b, 0xff}, {0x8a, 0x6d, 0x00, 0xff},
 	}
-	symbols = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.PyramidGlyph{}, draw.BoxGlyph{}, draw.CrossGlyph{}, draw.RingGlyph{}, draw.PlusGlyph{}}
+	symbols = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.PyramidGlyph{}, draw.BoxGlyph{}, diamondGlyph{}, draw.RingGlyph{}, draw.PlusGlyph{}}
 	dashes  = [][]vg.Length{nil, {6, 3}, {1.5, 2.5}, {8, 2, 2, 2}, {3, 3}, {12, 3}}
 )
 
@@ -83,7 +85,19 @@ func (p *Plot) Row(name string) float64 {
 // File is the slash-separated path at which Markdown expects the plot's SVG.
 func (p Plot) File() string { return "plots/" + p.Name + ".svg" }
 
-func styles(i int) (draw.GlyphStyle, draw.LineStyle) {
+// diamondGlyph is a fourth filled symbol. The library's others are too thin to project.
+type diamondGlyph struct{}
+
+// DrawGlyph makes diamondGlyph a draw.GlyphDrawer.
+func (diamondGlyph) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
+	r := style.Radius * 1.2
+	c.FillPolygon(style.Color, []vg.Point{{X: at.X - r, Y: at.Y}, {X: at.X, Y: at.Y + r}, {X: at.X + r, Y: at.Y}, {X: at.X, Y: at.Y - r}})
+}
+
+func (p Plot) styleOf(i int) (draw.GlyphStyle, draw.LineStyle) {
+	if p.Styles != nil {
+		i = p.Styles[i]
+	}
 	i %= len(palette)
 	return draw.GlyphStyle{Color: palette[i], Radius: 3.5, Shape: symbols[i]},
 		draw.LineStyle{Color: palette[i], Width: 1.5, Dashes: dashes[i]}
@@ -97,7 +111,7 @@ func (p Plot) Plot(c draw.Canvas, chart *plot.Plot) {
 		c.StrokeLine2(draw.LineStyle{Color: faint, Width: 0.5}, c.Min.X, between, c.Max.X, between)
 	}
 	for i, s := range p.Series {
-		glyph, stroke := styles(i)
+		glyph, stroke := p.styleOf(i)
 		solid := draw.LineStyle{Color: stroke.Color, Width: stroke.Width}
 		var path []vg.Point
 		for _, pt := range s.Points {
@@ -201,7 +215,7 @@ func (p Plot) layOutKey(style draw.TextStyle) (places []vg.Point, height vg.Leng
 func (p Plot) drawKey(c draw.Canvas, places []vg.Point, style draw.TextStyle) {
 	style.XAlign, style.YAlign = draw.XLeft, draw.YCenter
 	for i, s := range p.Series {
-		glyph, stroke := styles(i)
+		glyph, stroke := p.styleOf(i)
 		x, y := places[i].X, c.Max.Y-places[i].Y
 		if s.Shape == Bars {
 			stroke = draw.LineStyle{Color: stroke.Color, Width: 8}

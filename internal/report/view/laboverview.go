@@ -130,6 +130,7 @@ func overviewPlot(s *lab.Summary) render.Plot {
 	p := render.Plot{
 		Name: "overview", Title: "How often each test fails", X: "failure rate, % (log scale)", LogX: true,
 		Series: []render.Series{{Name: "flaky, idle"}, {Name: "flaky, loaded"}, {Name: "tempting fix"}, {Name: "real fix"}},
+		Styles: []int{0, 3, 1, 2}, // the variants look as they do in their own plots
 	}
 	for _, e := range s.Experiments {
 		o := e.Overview()
