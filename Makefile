@@ -20,10 +20,10 @@ help: ## list the targets
 build: ## build bin/flakelab
 	$(call BUILD,build) -o bin/ ./cmd/flakelab
 
-experiments: build ## run every experiment and regenerate results/ (ten minutes)
+experiments: build ## run every experiment and regenerate results/ (nine minutes)
 	bin/flakelab run --out $(RESULTS) $(FLAGS)
 
-quick: build ## the half-minute version; leaves results/ alone
+quick: build ## the one-minute version; leaves results/ alone
 	bin/flakelab run --quick --out bin/quick $(FLAGS)
 
 test: ## run the tests
