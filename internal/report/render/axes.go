@@ -2,7 +2,6 @@ package render
 
 import (
 	"math"
-	"slices"
 	"strconv"
 
 	"gonum.org/v1/plot"
@@ -31,7 +30,7 @@ func (p Plot) DataRange() (xmin, xmax, ymin, ymax float64) {
 
 func axisEnd(highest float64, isLog bool) float64 {
 	if isLog {
-		return max(highest, slices.Max(logTicks))
+		return math.Pow(10, math.Ceil(math.Log10(max(highest, 1))))
 	}
 	return roundUp(highest)
 }

@@ -20,9 +20,9 @@ func measuredCommand(s *lab.Summary) (lab.Experiment, bool) {
 
 // overviewSection opens a page.
 func overviewSection(s *lab.Summary) render.Section {
-	section := render.Section{Parts: []render.Part{{List: append(shortfalls(s), mainWarnings(s)...)}}}
+	section := render.Section{Parts: []render.Part{{List: shortfalls(s)}}}
 	if command, isCommand := measuredCommand(s); isCommand {
-		section.Add(render.Part{Text: plainWords(command)})
+		section.Add(render.Part{Text: plainWords(command), List: mainWarnings(s)})
 		return section
 	}
 	overview := render.Part{Table: overviewTable(s), PlotsBeside: true}
@@ -32,7 +32,7 @@ func overviewSection(s *lab.Summary) render.Section {
 	if plot := overviewPlot(s); plot.Rows != nil {
 		overview.Plots = []render.Plot{plot}
 	}
-	section.Add(overview, render.Part{Text: overviewLegend(s)}, mainExpectations(s))
+	section.Add(overview, render.Part{Text: overviewLegend(s), List: mainWarnings(s)}, mainExpectations(s))
 	return section
 }
 

@@ -57,7 +57,7 @@ func atTop(results []*lab.Result) []*lab.Result {
 func heldUpPlot(e lab.Experiment) render.Plot {
 	p := render.Plot{
 		Name: e.Name + "-held-up", Title: "How often a goroutine is held up for longer than a margin",
-		X: "margin, ms (log scale)", Y: "trials held up, % (log scale)", XTicks: e.Subject.Thresholds, LogX: true, LogY: true,
+		X: "margin, ms (both scales are logarithmic)", Y: "held up, %", XTicks: e.Subject.Thresholds, LogX: true, LogY: true,
 	}
 	for _, r := range atTop(e.Of(spec.Flaky)) {
 		s := render.Series{Name: r.Load.String(), Shape: render.DotsAndLine}

@@ -132,21 +132,25 @@ func mainExpectations(s *lab.Summary) (part render.Part) {
 	return part
 }
 
-// mainWarnings names the experiments that have each kind of warning.
+// mainWarnings sums up the warnings of all experiments.
 func mainWarnings(s *lab.Summary) (items []render.Item) {
-	for _, kind := range []struct{ tag, text string }{
-		{harnessErrorTag, "Blocks were lost, and are not counted as failures, in "},
-		{disturbedTag, "Idle blocks met somebody else's load, and are still counted, in "},
-	} {
-		var names []string
-		for _, e := range s.Experiments {
-			if slices.ContainsFunc(warnings(e), func(w render.Item) bool { return w.Tag == kind.tag }) {
-				names = append(names, e.Name)
-			}
+	var idle, disturbed int
+	var withFaults []string
+	for _, r := range s.Cells {
+		if r.Load.Kind == loadgen.Idle {
+			idle, disturbed = idle+len(r.Series)+len(r.Faults), disturbed+r.Disturbed
 		}
-		if names != nil {
-			items = append(items, render.Item{Tag: kind.tag, Text: kind.text + strings.Join(names, ", ") + "."})
+		if r.Faults != nil && !slices.Contains(withFaults, r.Experiment) {
+			withFaults = append(withFaults, r.Experiment)
 		}
+	}
+	if withFaults != nil {
+		text := "Blocks were lost, and are not counted as failures, in " + strings.Join(withFaults, ", ") + ". The details say why."
+		items = append(items, render.Item{Tag: harnessErrorTag, Text: text})
+	}
+	if disturbed > 0 {
+		text := fmt.Sprintf("%d of %s met somebody else's load. They still count.", disturbed, render.Count(idle, "idle block"))
+		items = append(items, render.Item{Tag: disturbedTag, Text: text})
 	}
 	return items
 }
