@@ -68,7 +68,7 @@ func (x *experiment) traceHeld(e explanation) (held trial.Outcome) {
 		if r.failed && isHeld {
 			held = r.Outcome
 		}
-		if held.Trace.Events != nil && (len(span.others) > 0 || x.isHurried(plan)) {
+		if held.Trace.Events != nil && (span.showsOvertaking() || x.isHurried(plan)) {
 			break
 		}
 	}

@@ -34,6 +34,13 @@ func spanOf(trace inject.Trace, hold inject.Hold) (s span, isHeld bool) {
 	return s, true
 }
 
+// showsOvertaking reports whether another goroutine got on in the same kind of code as
+// the held one. A hold in the user's code that saw only library code may have begun
+// after the test had failed, and seen nothing but its clean-up.
+func (s span) showsOvertaking() bool {
+	return slices.ContainsFunc(s.others, func(e inject.Event) bool { return inject.IsSite(s.began.Point) || !inject.IsSite(e.Point) })
+}
+
 // wasVisitedBefore reports whether a goroutine that is not held reached a point before the hold began.
 func wasVisitedBefore(trace inject.Trace, hold inject.Hold, point int) bool {
 	s, _ := spanOf(trace, hold)
