@@ -46,7 +46,7 @@ func describe(t *testing.T, cmd *cobra.Command) string {
 			t.Errorf("the help of %s is wider than 80 columns:\n%s", cmd.CommandPath(), line)
 		}
 	}
-	text := fmt.Sprintf("\n## %s\n\n%s\n\n```text\n%s```\n\n```sh%s\n```\n",
+	text := fmt.Sprintf("\n## %s\n\n%s\n\n```plain\n%s```\n\n```sh%s\n```\n",
 		cmd.CommandPath(), strings.ReplaceAll(about, "\n  ", "\n    "), usage, strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n"))
 	for _, sub := range cmd.Commands() {
 		text += describe(t, sub)
