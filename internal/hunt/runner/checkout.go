@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,7 +72,8 @@ func (c *checkout) makeHome(ctx context.Context) error {
 		return err
 	}
 	c.scratch, c.removals = scratch, append(c.removals, remove)
-	stable, remove, err := proc.StableTempDir(strings.Join(c.modules.folders, "\n"))
+	// Named after the modules, not their folders, so that a new clone finds its builds in the cache too.
+	stable, remove, err := proc.StableTempDir(strings.Join(slices.Sorted(maps.Keys(c.modules.main)), "\n"))
 	if err != nil {
 		return err
 	}
