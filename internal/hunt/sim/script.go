@@ -27,7 +27,7 @@ type process struct {
 	Copies int
 
 	outcome            trial.Outcome
-	hits               map[int]int
+	hits               []int // by point
 	draws              int
 	hasDied, hasLeaked bool
 }
@@ -39,27 +39,18 @@ const timeout = 10 * time.Minute
 const testGoroutine, otherGoroutine = 1, 2
 
 func (p *Package) play(plan trial.Plan) *process {
-	proc := &process{pkg: p, Plan: plan, Copies: len(p.running), hits: map[int]int{}}
+	proc := &process{pkg: p, Plan: plan, Copies: len(p.running), hits: make([]int, len(p.points))}
 	proc.outcome = trial.Outcome{Plan: plan, Results: map[string]trial.Result{}, Wall: StartUp, CPU: StartUp}
 	proc.outcome.Trace = inject.Trace{Marks: map[int]inject.Mark{}, Sources: map[inject.Source]int{}, LastRead: map[int]time.Duration{}}
 	main := &T{process: proc}
 	main.Sleep(p.SetUp)
-	for proc.Repeat = 1; proc.Repeat <= plan.Passes() && !proc.hasDied; proc.Repeat++ {
-		for _, name := range plan.Tests {
-			if !proc.hasDied {
-				proc.playTest(trial.TopLevel(name))
-			}
-		}
-		if len(plan.Tests) == 1 && !proc.outcome.OK() {
-			break // -failfast
-		}
-	}
+	proc.playTests()
 	if proc.hasLeaked && proc.outcome.OK() {
 		main.name = proc.Before[len(proc.Before)-1]
 		main.die(trial.Failure{Signature: trial.Signature{Kind: trial.Crash, Detail: "leak"}, Message: "leak", Outside: true})
 	}
 	if plan.Instrumented {
-		proc.outcome.Hits = proc.hits
+		proc.outcome.Hits = proc.pointsHit()
 	}
 	if p.IsStock || !plan.Trace {
 		proc.outcome.Trace.Marks, proc.outcome.Trace.Sources = nil, nil
@@ -67,18 +58,65 @@ func (p *Package) play(plan trial.Plan) *process {
 	return proc
 }
 
-func (proc *process) playTest(name string) {
-	began, t := proc.outcome.Elapsed(), &T{process: proc, name: name, status: trial.Passed}
-	t.reach("begin "+name, 0, testGoroutine)
-	proc.pkg.Tests[slices.IndexFunc(proc.pkg.Tests, func(test Test) bool { return test.Name == name })].Body(t)
+// A role is a test's part in a process. It is made once, since a hunt plays millions of repeats.
+type role struct {
+	Test
+	t         T
+	beginning string // the statement
+	result    trial.Result
+}
+
+func (proc *process) playTests() {
+	roles := make([]role, len(proc.Plan.Tests))
+	for i, name := range proc.Plan.Tests {
+		name = trial.TopLevel(name)
+		test := slices.IndexFunc(proc.pkg.Tests, func(test Test) bool { return test.Name == name })
+		roles[i] = role{Test: proc.pkg.Tests[test], beginning: "begin " + name}
+	}
+	passes := proc.Plan.Passes()
+	proc.Before = make([]string, 0, passes*len(roles))
+	for proc.Repeat = 1; proc.Repeat <= passes && !proc.hasDied; proc.Repeat++ {
+		for i := range roles {
+			if !proc.hasDied {
+				proc.playTest(&roles[i])
+			}
+		}
+		if len(roles) == 1 && proc.outcome.Failures != nil {
+			break // -failfast
+		}
+	}
+	for _, r := range roles {
+		if r.result.Repeats > 0 && proc.outcome.Results[r.Name].Status != trial.Failed {
+			proc.outcome.Results[r.Name] = r.result
+		}
+	}
+}
+
+func (proc *process) playTest(r *role) {
+	r.t = T{process: proc, name: r.Name, status: trial.Passed}
+	began, t := proc.elapsed(), &r.t
+	t.reach(r.beginning, 0, testGoroutine)
+	r.Body(t)
 	hasRun := func(s trial.Subtest) bool { return s.Status != trial.Skipped }
 	if t.status == trial.Passed && t.subtests != nil && !slices.ContainsFunc(t.subtests, hasRun) {
 		t.status = trial.RanNoSubtest
 	}
-	if proc.outcome.Results[name].Status != trial.Failed {
-		proc.outcome.Results[name] = trial.Result{Status: t.status, Elapsed: proc.outcome.Elapsed() - began, Repeats: proc.Repeat, Subtests: t.subtests}
+	if r.result.Status != trial.Failed {
+		r.result = trial.Result{Status: t.status, Elapsed: proc.elapsed() - began, Repeats: proc.Repeat, Subtests: t.subtests}
 	}
-	proc.Before = append(proc.Before, name)
+	proc.Before = append(proc.Before, r.Name)
+}
+
+func (proc *process) elapsed() time.Duration { return proc.outcome.Wall + proc.outcome.Skipped }
+
+func (proc *process) pointsHit() map[int]int {
+	hit := map[int]int{}
+	for point, hits := range proc.hits {
+		if hits > 0 {
+			hit[point] = hits
+		}
+	}
+	return hit
 }
 
 // Run runs a subtest, unless the plan chooses another.
@@ -197,7 +235,7 @@ func (t *T) At(statement string) time.Duration {
 // ReadsClock is At for a statement that reads the clock.
 func (t *T) ReadsClock(statement string) time.Duration {
 	point, held := t.reach(statement, inject.UsesTime, testGoroutine)
-	t.outcome.Trace.LastRead[point] = t.outcome.Elapsed()
+	t.outcome.Trace.LastRead[point] = t.elapsed()
 	t.outcome.Trace.Marks[point] = inject.Operates | inject.Conflicts | inject.ReadsWallClock
 	return held
 }
@@ -205,8 +243,7 @@ func (t *T) ReadsClock(statement string) time.Duration {
 // Overtaken reports whether a goroutine was held at a statement for as long as the
 // test's own goroutine needs to get past it.
 func (t *T) Overtaken(statement string, margin time.Duration) bool {
-	t.outcome.CPU += margin
-	t.outcome.Wall += margin
+	t.Work(margin)
 	return t.contest(statement, margin)
 }
 
@@ -218,55 +255,56 @@ func (t *T) Outlasted(statement string, margin time.Duration) bool {
 
 func (t *T) contest(statement string, margin time.Duration) bool {
 	point, past := t.pointOf(statement, inject.Concurrency), t.pointOf("get past "+statement, 0)
-	hold, isHeld := t.hit(point, otherGoroutine)
-	isOvertaken := isHeld && hold.For >= margin
+	hold := t.hit(point, otherGoroutine)
+	if hold == nil {
+		return false
+	}
+	left, isOvertaken := hold.For, hold.For >= margin
 	if isOvertaken {
 		t.Sleep(margin)
 		t.hit(past, testGoroutine)
+		left -= margin
 		if hold.Until == past {
-			t.outcome.Released, hold.For = true, margin
+			t.outcome.Released, left = true, 0
 		}
-		hold.For -= margin
 	}
-	t.Sleep(hold.For)
-	if isHeld {
-		t.record(inject.HoldEnded, point, otherGoroutine)
-	}
+	t.Sleep(left)
+	t.record(inject.HoldEnded, point, otherGoroutine)
 	return isOvertaken
 }
 
 func (t *T) reach(statement string, traits inject.Trait, goroutine int) (point int, held time.Duration) {
 	point = t.pointOf(statement, traits)
-	hold, _ := t.hit(point, goroutine)
-	if t.Plan.Timeless {
+	hold := t.hit(point, goroutine)
+	if hold == nil || t.Plan.Timeless {
 		return point, 0
 	}
 	t.Sleep(hold.For)
 	return point, hold.For
 }
 
-// hit counts and traces a point, and returns the hold that applies there.
-func (t *T) hit(point, goroutine int) (inject.Hold, bool) {
+// hit counts and traces a point, and returns the hold that applies there, or nil.
+func (t *T) hit(point, goroutine int) *inject.Hold {
 	if t.hasDied {
-		return inject.Hold{}, false
+		return nil
 	}
 	t.hits[point]++
-	if clock := t.Plan.Clock; clock.IsSet() && clock.Point == point && clock.Hit == t.hits[point] {
-		t.outcome.ClockReachedAfter = t.outcome.Elapsed()
+	if clock := &t.Plan.Clock; clock.Point == point && clock.Hit == t.hits[point] && clock.IsSet() {
+		t.outcome.ClockReachedAfter = t.elapsed()
 	}
 	t.record(inject.Reached, point, goroutine)
-	for _, hold := range t.Plan.Holds {
-		if hold.Point == point && hold.First <= t.hits[point] && t.hits[point] <= hold.Last {
+	for i := range t.Plan.Holds {
+		if hold := &t.Plan.Holds[i]; hold.Point == point && hold.First <= t.hits[point] && t.hits[point] <= hold.Last {
 			t.record(inject.HoldBegan, point, goroutine)
-			return hold, true
+			return hold
 		}
 	}
-	return inject.Hold{}, false
+	return nil
 }
 
 func (t *T) record(kind inject.EventKind, point, goroutine int) {
 	if t.Plan.Trace {
-		event := inject.Event{Kind: kind, Goroutine: goroutine, Point: point, Under: point, Caller: inject.NoPoint, Time: t.outcome.Elapsed()}
+		event := inject.Event{Kind: kind, Goroutine: goroutine, Point: point, Under: point, Caller: inject.NoPoint, Time: t.elapsed()}
 		t.outcome.Trace.Events = append(t.outcome.Trace.Events, event)
 	}
 }
@@ -281,6 +319,7 @@ func (t *T) pointOf(statement string, traits inject.Trait) int {
 		distance = inject.Beside
 	}
 	t.pkg.numbers[statement] = len(*points)
+	t.hits = append(t.hits, 0)
 	*points = append(*points, inject.Point{
 		Path: "/m/script_test.go", Line: line, EndLine: line, Function: "script", Statement: statement,
 		After: "before " + statement, Traits: traits, Distance: distance, Guard: inject.NoPoint, Previous: inject.NoPoint,
