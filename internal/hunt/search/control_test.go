@@ -122,7 +122,9 @@ func TestAStockRuntimeStillFindsAHold(t *testing.T) {
 
 func TestARunCostsItsCPUTime(t *testing.T) {
 	simulate(t, "a slow test is searched before it has once run to its end", func(t *testing.T) {
-		r := mustSearch(t, options(time.Minute), sim.New(subject(func(t *sim.T) { t.Sleep(5 * time.Second); overtaken(t) })).Pool())
+		o := options(time.Minute)
+		o.StopAtFirst = true
+		r := mustSearch(t, o, sim.New(subject(func(t *sim.T) { t.Sleep(5 * time.Second); overtaken(t) })).Pool())
 		testkit.Equal(t, r.Findings[0].FoundAfter < 1, true)
 	})
 

@@ -107,7 +107,7 @@ func TestAShardReportsWhatItsSlowTestDoesToAnother(t *testing.T) {
 		victim := subject(func(t *sim.T) { t.Check(len(t.Plan.Tests) < 2 || t.Plan.Tests[0] != "TestSlow", "polluted") })
 		own := sim.New(victim, withPoints("TestSlow", 1, 0, time.Second)).Pool("TestSlow")
 		own.Elsewhere = []string{"TestSubject"}
-		testkit.Equal(t, summaries(mustSearch(t, options(time.Minute), own)), []string{"TestSubject order seen: polluted"})
+		testkit.Equal(t, summaries(mustSearch(t, options(10*time.Second), own)), []string{"TestSubject order seen: polluted"})
 	})
 }
 
