@@ -124,7 +124,8 @@ func TestLimitsOnArchives(t *testing.T) {
 	testkit.Must(t, err)
 	_, _ = io.WriteString(entry, "x")
 	testkit.Must(t, w.Close())
-	longLines := bytes.Repeat([]byte(strings.Repeat(" ", 1<<20)+"\n"), alwaysUnpacked>>20+1)
+	// No pattern for a line of a log reads far into these.
+	longLines := bytes.Repeat([]byte("\t"+strings.Repeat("x", 1<<20)+"\n"), alwaysUnpacked>>20+1)
 	for want, data := range map[string][]byte{
 		"more than 100000 files":    zipped(t, many...),
 		"more than 64 MiB":          declared.Bytes(),
