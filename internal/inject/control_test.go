@@ -52,7 +52,7 @@ func TestThePatchedRuntime(t *testing.T) {
 			if flags != nil && testing.Short() {
 				t.Skip("it compiles the standard library again")
 			}
-			c := controlled{build(t, testkit.Tree(t, testkit.Read(t, "testdata/control.txtar")), flags...)}
+			c := controlled{build(t, module(t, testkit.Read(t, "testdata/control.txtar")), flags...)}
 			testkit.Equal(t, c.Lacks, "")
 			t.Run("select", c.decidesSelects)
 			t.Run("map", c.decidesMaps)

@@ -18,6 +18,16 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+// module is testkit.Tree at the same path in each run of a test, so that Go's build cache serves.
+func module(t *testing.T, archive string) string {
+	t.Helper()
+	dir, remove, err := proc.StableTempDir(t.Name())
+	testkit.Must(t, err)
+	t.Cleanup(remove)
+	testkit.Must(t, os.CopyFS(dir, os.DirFS(testkit.Tree(t, archive))))
+	return dir
+}
+
 func build(t *testing.T, dir string, args ...string) *Program {
 	t.Helper()
 	return buildWith(t, nil, dir, args...)
@@ -73,7 +83,7 @@ func point(p *Program, statement string) int {
 }
 
 func TestEveryKindOfSourceBuilds(t *testing.T) {
-	dir := testkit.Tree(t, testkit.Read(t, "testdata/awkward.txtar"))
+	dir := module(t, testkit.Read(t, "testdata/awkward.txtar"))
 	p := build(t, filepath.Join(dir, "app"), "-tags=extra")
 	events, readings := run(t, p, []string{"TestExternal", "Example", "TestLines", "TestAll"}, Probes{Trace: true})
 	hits := readings.Hits
@@ -89,7 +99,7 @@ func TestEveryKindOfSourceBuilds(t *testing.T) {
 }
 
 func TestVendoredAndOldModules(t *testing.T) {
-	p := build(t, testkit.Tree(t, `
+	p := build(t, module(t, `
 -- go.mod --
 module old
 go 1.14
@@ -112,7 +122,7 @@ func TestOne(t *testing.T) { if dep.One() != 1 { t.Fail() } }
 }
 
 func TestAStallIsRealButHidesNothing(t *testing.T) {
-	p := build(t, testkit.Tree(t, `
+	p := build(t, module(t, `
 -- go.mod --
 module m
 go 1.26
@@ -166,7 +176,7 @@ func TestAHoldEndsWhenAnotherGoroutineHasPassed(t *testing.T) {
 }
 
 func holdEndsWhenOvertaken(t *testing.T, patch *runtimePatch) *Program {
-	p := buildWith(t, patch, testkit.Tree(t, `
+	p := buildWith(t, patch, module(t, `
 -- go.mod --
 module m
 go 1.26
