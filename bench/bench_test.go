@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"strings"
@@ -15,6 +16,10 @@ import (
 
 func TestMain(m *testing.M) {
 	proc.ServeRole()
+	flag.Parse()
+	if flag.Lookup("test.bench").Value.String() == "" {
+		os.Exit(m.Run()) // only the benchmarks need the binary
+	}
 	os.Exit(testkit.RunWithFlakelab(m))
 }
 

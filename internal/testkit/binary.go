@@ -17,7 +17,7 @@ func RunWithFlakelab(m *testing.M) int {
 		return 2
 	}
 	defer os.RemoveAll(dir)
-	build := exec.Command("go", "build", "-trimpath", "-o", dir, "github.com/flakelab/flakelab/cmd/flakelab")
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", dir, "github.com/flakelab/flakelab/cmd/flakelab")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		fmt.Printf("building flakelab: %v\n%s", err, output)
