@@ -104,6 +104,7 @@ func (p *project) edit(file, old, replacement string) {
 }
 
 func TestCorrectTestsAreProven(t *testing.T) {
+	t.Parallel()
 	for _, args := range [][]string{
 		{"./restore"}, {"./scratch"}, {"./deadline"}, {"./socket"}, {"./slowwait"}, {"./runonce"},
 		{"./manypoints"}, {"./hotloop"}, {"./embedall"}, {"./artifacts", "--", "-artifacts"},
@@ -147,12 +148,13 @@ func TestWhatWasNotSearchedIsSaid(t *testing.T) {
 
 	t.Run("another failure than the one asked for", func(t *testing.T) {
 		var r search.Result
-		testkit.Equal(t, cases(t, "flaky").run(&r, "hunt", "./subtypo", "--run", "TestTable", "--match", "timeout", "--budget", "5s"), 3)
+		testkit.Equal(t, cases(t, "flaky").run(&r, "hunt", "./subtypo", "--run", "TestTable", "--match", "timeout", "--budget", "2s"), 3)
 		testkit.Contains(t, strings.Join(r.Notes, "\n"), "TestTable/upload also failed", "always fails")
 	})
 }
 
 func TestPointsAreArmedHoweverTheTestsStart(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ env, args []string }{
 		"by themselves again":    {args: []string{"./reexec", "--run", "TestPut"}},
 		"with no environment":    {args: []string{"./reexec", "--run", "TestPut", "--", "-exec", "env -i"}},
@@ -168,6 +170,7 @@ func TestPointsAreArmedHoweverTheTestsStart(t *testing.T) {
 }
 
 func TestTheFailureThatMattersIsFound(t *testing.T) {
+	t.Parallel()
 	for name, check := range map[string]func(*project){
 		"longwait": func(p *project) {
 			p.finding(p.find("./longwait", "--match", "no signal in time"), "x_test.go:43: no signal in time")
@@ -197,6 +200,7 @@ func TestTheFailureThatMattersIsFound(t *testing.T) {
 }
 
 func TestRealFixesAreProven(t *testing.T) {
+	t.Parallel()
 	for name, failure := range map[string]string{"earlyreturn": "probes after cancel", "othermargin": "cake came first"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -212,18 +216,21 @@ func TestRealFixesAreProven(t *testing.T) {
 }
 
 func TestWhatIsNoFixIsNotProven(t *testing.T) {
-	for _, c := range []struct {
-		flaky, changed string
-		want           verify.Verdict
-	}{
-		{"base", "retry", verify.Failing}, {"base", "noassert", verify.Inconclusive},
-		{"size", "size-skip", verify.Inconclusive}, {"sleep200", "sleep300", verify.Failing},
+	t.Parallel()
+	for name, changes := range map[string]map[string]verify.Verdict{
+		"base":     {"retry": verify.Failing, "noassert": verify.Inconclusive},
+		"size":     {"size-skip": verify.Inconclusive},
+		"sleep200": {"sleep300": verify.Failing},
 	} {
-		t.Run(c.changed, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			flaky, changed := cases(t, "fixes/"+c.flaky), cases(t, "fixes/"+c.changed)
+			flaky := cases(t, "fixes/"+name)
 			recipe := filepath.Join(flaky.dir, flaky.finding(flaky.find(), "got 0 messages").Recipe)
-			testkit.Equal(t, changed.verify(recipe).Verdict, c.want)
+			for changed, want := range changes {
+				t.Run(changed, func(t *testing.T) {
+					testkit.Equal(t, cases(t, "fixes/"+changed).verify(recipe).Verdict, want)
+				})
+			}
 		})
 	}
 }
@@ -231,6 +238,7 @@ func TestWhatIsNoFixIsNotProven(t *testing.T) {
 // TestGoInternals has the scenarios that depend on what go and its runtime print.
 // USER_GOTOOLCHAIN names the Go that runs the hunted tests; see make toolchains.
 func TestGoInternals(t *testing.T) {
+	t.Parallel()
 	toolchain := os.Getenv("USER_GOTOOLCHAIN")
 	scenario := func(name, folder string, check func(*project)) {
 		t.Run(name, func(t *testing.T) {
