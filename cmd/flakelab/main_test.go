@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -18,19 +20,42 @@ func TestMain(m *testing.M) { os.Exit(testkit.RunWithFlakelab(m)) }
 
 // TestScripts runs each scenario in testdata against the real binary.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	cache, err := exec.Command("go", "env", "GOCACHE").Output()
 	testkit.Must(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GOCACHE", strings.TrimSpace(string(cache)))
+			// Hunts build below TMPDIR. In a new one for each scenario, they would miss Go's cache.
+			env.Setenv("TMPDIR", os.TempDir())
+			env.Setenv("ELSEWHERE", t.TempDir()) // a folder outside any checkout
 			env.Setenv("GOPROXY", "off")
 			env.Setenv("GOFLAGS", "-buildvcs=false")
 			env.Setenv("NEWLINE", "\n")
-			return nil
+			return linkOnce(env)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 	})
+}
+
+// linkOnce puts testdata/linkonce.sh into a scenario's GOFLAGS.
+func linkOnce(env *testscript.Env) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	script, err := filepath.Abs("testdata/linkonce.sh")
+	if err != nil {
+		return err
+	}
+	linked, err := os.MkdirTemp("", "flakelab-linked")
+	if err != nil {
+		return err
+	}
+	env.Defer(func() { _ = os.RemoveAll(linked) })
+	env.Setenv("LINKED", linked)
+	env.Setenv("GOFLAGS", fmt.Sprintf(`%s '-toolexec=sh "%s"'`, env.Getenv("GOFLAGS"), script))
+	return nil
 }
 
 // exits is exec with an exact exit status: "exits 2 flakelab run nothing". "0|3" allows
