@@ -7,6 +7,7 @@
 //	solution/FILE          replaces a file
 //	tempting/WHAT/FILE     edits that look like a fix, and must be refused
 //	broken/HOW/FILE        edits that break the product, which the test must catch
+//	newcomer               TestNewcomer, which must pass after each of the learner's tests
 //
 // Edits are pairs of lines, "- old" and "+ new". A broken product calls
 // firstTime() to misbehave just once, so that a retry loop does not catch it.
@@ -37,6 +38,7 @@ type Exercise struct {
 	productIsWrong   bool
 	handedOut        files
 	tempting, broken []change
+	newcomer         string
 }
 
 // change is a described replacement for some files.
@@ -63,6 +65,8 @@ func parseExercise(name string, archive *txtar.Archive) Exercise {
 		switch parts := strings.Split(file.Name, "/"); parts[0] {
 		case "hints":
 			e.Hints = strings.Split(strings.TrimSpace(text), "\n")
+		case "newcomer":
+			e.newcomer = text
 		case "solution":
 			e.Solution[parts[1]] = text
 		case "tempting":

@@ -47,7 +47,7 @@ func (d *Desk) Check(ctx context.Context, e Exercise) (Judgement, error) {
 	if err != nil {
 		return Judgement{}, err
 	}
-	verdict, err := judge(ctx, e, work)
+	verdict, err := judge(ctx, e, work, requirements)
 	if err != nil {
 		return verdict, err
 	}
@@ -63,15 +63,31 @@ type trial struct {
 	scratch string
 }
 
-func judge(ctx context.Context, e Exercise, work files) (Judgement, error) {
+// A requirement is one thing that a solution must meet. Its check gives a reason if it is not met.
+type requirement struct {
+	name  string
+	check func(trial, files) (Judgement, error)
+}
+
+// requirements are checked in this order, and the learner hears of the first that is not met.
+var requirements = []requirement{
+	{"quick", trial.isQuick},
+	{"steady", trial.isSteady},
+	{"product is fixed", trial.productIsFixed},
+	{"still catches", trial.stillCatches},
+	{"leaves nothing behind", trial.leavesNothingBehind},
+	{"released", trial.isReleased},
+}
+
+func judge(ctx context.Context, e Exercise, work files, required []requirement) (Judgement, error) {
 	scratch, remove, err := proc.TempDir()
 	if err != nil {
 		return Judgement{}, err
 	}
 	defer remove()
 	t := trial{e, ctx, scratch}
-	for _, step := range []func(files) (Judgement, error){t.isQuick, t.isSteady, t.productIsFixed, t.stillCatches, isReleased} {
-		if j, err := step(work); err != nil || j.Reason != "" {
+	for _, r := range required {
+		if j, err := r.check(t, work); err != nil || j.Reason != "" {
 			j.Exercise = e.Name
 			return j, err
 		}
@@ -93,11 +109,15 @@ func (t trial) layOut(work files) (string, error) {
 
 // run runs the tests once. The text is the compiler's, if they do not build.
 func (t trial) run(work files) (run *gotest.Run, unbuilt string, err error) {
+	return t.runWith(work, gotest.Flags{}.With("count", "1"))
+}
+
+func (t trial) runWith(work files, flags gotest.Flags) (run *gotest.Run, unbuilt string, err error) {
 	dir, err := t.layOut(work)
 	if err != nil {
 		return nil, "", err
 	}
-	flags := gotest.Flags{}.With("count", "1").With("vet", "off").With("timeout", "5s")
+	flags = flags.With("vet", "off").With("timeout", "5s")
 	tool, err := gotest.NewTool(t.ctx, dir, flags, spec.PlainGo...)
 	if err != nil {
 		return nil, "", err
@@ -171,13 +191,14 @@ func (t trial) isSteady(work files) (Judgement, error) {
 	return Judgement{Reason: fmt.Sprintf("%s is still flaky (%s). It fails %v times: %s.", f.Test, f.Cause, f.With, f.Condition), Output: f.Failure}, nil
 }
 
+func isTestFile(name string) bool { return strings.HasSuffix(name, "_test.go") }
+
 // productIsFixed holds the learner's product to the test that was handed out.
 func (t trial) productIsFixed(work files) (Judgement, error) {
-	isTest := func(name, _ string) bool { return strings.HasSuffix(name, "_test.go") }
 	mixed := maps.Clone(work)
-	maps.DeleteFunc(mixed, isTest)
+	maps.DeleteFunc(mixed, func(name, _ string) bool { return isTestFile(name) })
 	for name, text := range t.handedOut {
-		if isTest(name, text) {
+		if isTestFile(name) {
 			mixed[name] = text
 		}
 	}
@@ -216,7 +237,7 @@ func (t trial) stillCatches(work files) (Judgement, error) {
 	return Judgement{}, nil
 }
 
-func isReleased(work files) (Judgement, error) {
+func (trial) isReleased(work files) (Judgement, error) {
 	for _, name := range slices.Sorted(maps.Keys(work)) {
 		if strings.Contains(work[name], "\n//flakelab:quarantine") {
 			return Judgement{Reason: "The test is sound now, but " + name + " still has it in quarantine, where it protects nothing."}, nil

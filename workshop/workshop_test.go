@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,31 +18,85 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+// refusedFor names the requirement that each tempting non-fix does not meet. One such
+// requirement is enough to refuse it, so the others, which take several builds, are not tried.
+var refusedFor = map[string]string{
+	"the test creates the counter first":    "product is fixed",
+	"a longer deadline":                     "steady",
+	"a deadline that nothing misses":        "still catches",
+	"either answer is accepted":             "still catches",
+	"the polluter is skipped":               "steady",
+	"the innocent test resets the variable": "leaves nothing behind",
+	"a longer sleep":                        "steady",
+	"a much longer sleep":                   "quick",
+	"the assertion is deleted":              "still catches",
+	"a retry loop":                          "still catches",
+	"only the length is checked":            "still catches",
+	"the test asks until it gets a total":   "product is fixed",
+	"everything is scaled up":               "quick",
+	"it stays in quarantine":                "released",
+	"the troublesome half is deleted":       "still catches",
+	"the test file registers it":            "product is fixed",
+	"the test sets the zone":                "product is fixed",
+}
+
+func only(names ...string) []requirement {
+	return slices.DeleteFunc(slices.Clone(requirements), func(r requirement) bool { return !slices.Contains(names, r.name) })
+}
+
+func judgeChanged(t *testing.T, e Exercise, changed files, required []requirement) Judgement {
+	t.Helper()
+	work := maps.Clone(e.handedOut)
+	maps.DeleteFunc(work, func(name, _ string) bool { return filepath.Ext(name) != ".go" })
+	for name, text := range changed {
+		if work[name] == text {
+			t.Fatalf("the change to %s changes nothing", name)
+		}
+		work[name] = text
+	}
+	j, err := judge(t.Context(), e, work, required)
+	testkit.Must(t, err)
+	return j
+}
+
+func wantRefused(t *testing.T, j Judgement) {
+	t.Helper()
+	isUnbuilt := strings.Contains(j.Reason, "compile") || strings.Contains(j.Reason, "README")
+	if j.Solved || isUnbuilt {
+		t.Errorf("%s\n%s", j.Reason, j.Output)
+	}
+}
+
 func TestExercises(t *testing.T) {
-	if n := len(Exercises()); n < 8 {
+	t.Parallel()
+	if n := len(Exercises()); n < 9 {
 		t.Fatalf("only %d exercises", n)
 	}
 	for _, e := range Exercises() {
 		if len(e.Hints) < 2 || len(e.tempting) == 0 || len(e.broken) == 0 {
 			t.Errorf("%s needs hints, a tempting non-fix and a broken product", e.Name)
 		}
-		for _, c := range append([]change{{"as handed out", nil}, {"solution", e.Solution}}, e.tempting...) {
+		t.Run(e.Name+"/solution", func(t *testing.T) {
+			t.Parallel()
+			if j := judgeChanged(t, e, e.Solution, requirements); !j.Solved {
+				t.Errorf("%s\n%s", j.Reason, j.Output)
+			}
+		})
+		// If the product is wrong, refusing a non-fix already takes a hunt of the exercise as handed out.
+		if !e.productIsWrong {
+			t.Run(e.Name+"/as handed out", func(t *testing.T) {
+				t.Parallel()
+				wantRefused(t, judgeChanged(t, e, nil, only("steady")))
+			})
+		}
+		for _, c := range e.tempting {
 			t.Run(e.Name+"/"+c.what, func(t *testing.T) {
 				t.Parallel()
-				work := maps.Clone(e.handedOut)
-				delete(work, "README.md")
-				for name, text := range c.files {
-					if work[name] == text {
-						t.Fatalf("the change to %s changes nothing", name)
-					}
-					work[name] = text
+				required := only(refusedFor[c.what])
+				if unmet := refusedFor[c.what]; unmet == "product is fixed" || unmet == "released" {
+					required = only("quick", unmet) // these two never build the changed test
 				}
-				j, err := judge(t.Context(), e, work)
-				testkit.Must(t, err)
-				t.Log(j.Reason)
-				if j.Solved != (c.what == "solution") || strings.Contains(j.Reason, "compile") || strings.Contains(j.Reason, "README") {
-					t.Errorf("solved: %v\n%s", j.Solved, j.Output)
-				}
+				wantRefused(t, judgeChanged(t, e, c.files, required))
 			})
 		}
 	}
