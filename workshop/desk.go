@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -27,6 +28,28 @@ type Desk struct {
 	Hints  map[string]int    `json:"hints"`
 }
 
+// ClassFiles returns the files of a new workshop folder, by slash-separated path.
+func ClassFiles() map[string]string {
+	all := files{"go.mod": goMod, progressFile: "{}\n"}
+	// Embedded files can always be read.
+	_ = fs.WalkDir(material, "class", func(path string, entry fs.DirEntry, _ error) error {
+		if !entry.IsDir() {
+			text, _ := material.ReadFile(path)
+			all[strings.TrimPrefix(path, "class/")] = string(text)
+		}
+		return nil
+	})
+	for _, l := range Lessons() {
+		all["lessons/"+l.Name+".md"] = l.Text
+	}
+	for _, e := range Exercises() {
+		for name, text := range e.handedOut {
+			all[e.Name+"/"+name] = text
+		}
+	}
+	return all
+}
+
 // Init hands out the workshop. It writes only files that do not exist, and
 // returns how many it left as they were.
 func Init(dir string) (kept int, err error) {
@@ -36,16 +59,7 @@ func Init(dir string) (kept int, err error) {
 			return 0, fmt.Errorf("%s holds another Go module; choose a new folder", dir)
 		}
 	}
-	all := files{"go.mod": goMod, progressFile: "{}\n"}
-	for _, l := range Lessons() {
-		all["lessons/"+l.Name+".md"] = l.Text
-	}
-	for _, e := range Exercises() {
-		for name, text := range e.handedOut {
-			all[e.Name+"/"+name] = text
-		}
-	}
-	for name, text := range all {
+	for name, text := range ClassFiles() {
 		path := filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return kept, err
@@ -113,6 +127,18 @@ func (f files) digest() string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Appe
 func (d *Desk) IsSolved(e Exercise) bool {
 	work, err := d.work(e)
 	return err == nil && d.Solved[e.Name] == work.digest()
+}
+
+// Lacks reports whether an exercise's folder is missing, as it is when an older
+// flakelab has made the workshop folder.
+func (d *Desk) Lacks(e Exercise) bool {
+	_, err := os.Stat(filepath.Join(d.Dir, e.Name))
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// Unsolved returns the exercises that are in the folder and not solved.
+func (d *Desk) Unsolved() []Exercise {
+	return slices.DeleteFunc(Exercises(), func(e Exercise) bool { return d.Lacks(e) || d.IsSolved(e) })
 }
 
 // NextHint returns the index of the hint to give. After the last comes

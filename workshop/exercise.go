@@ -23,7 +23,7 @@ import (
 	"golang.org/x/tools/txtar"
 )
 
-//go:embed exercises lessons
+//go:embed class exercises lessons
 var material embed.FS
 
 // files holds the text of an exercise's files by name.
@@ -91,7 +91,13 @@ func edit(text, edits string) string {
 func named(name, given string) bool {
 	given = path.Base(strings.ReplaceAll(given, `\`, "/"))
 	number, word, _ := strings.Cut(name, "-")
-	return given == name || given == word || given == number || given == strings.TrimLeft(number, "0")
+	return given == name || given == word || given == number || given == ShortNumber(name)
+}
+
+// ShortNumber returns the number that one types for a lesson or an exercise: "4" for "04-audit".
+func ShortNumber(name string) string {
+	number, _, _ := strings.Cut(name, "-")
+	return strings.TrimPrefix(number, "0")
 }
 
 func find[T any](kind, given string, all []T, nameOf func(T) string) (none T, err error) {
@@ -107,23 +113,4 @@ func find[T any](kind, given string, all []T, nameOf func(T) string) (none T, er
 // Find returns the exercise that a user has named.
 func Find(given string) (Exercise, error) {
 	return find("exercise", given, Exercises(), func(e Exercise) string { return e.Name })
-}
-
-// Lesson is one page of Markdown.
-type Lesson struct{ Name, Title, Text string }
-
-// Lessons returns the lessons in teaching order.
-func Lessons() (all []Lesson) {
-	names, _ := fs.Glob(material, "lessons/*.md")
-	for _, name := range names {
-		text, _ := material.ReadFile(name)
-		heading, _, _ := strings.Cut(string(text), "\n")
-		all = append(all, Lesson{strings.TrimSuffix(path.Base(name), ".md"), strings.TrimPrefix(heading, "# "), string(text)})
-	}
-	return all
-}
-
-// FindLesson returns the lesson that a user has named.
-func FindLesson(given string) (Lesson, error) {
-	return find("lesson", given, Lessons(), func(l Lesson) string { return l.Name })
 }

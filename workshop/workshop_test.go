@@ -38,6 +38,7 @@ var refusedFor = map[string]string{
 	"the troublesome half is deleted":       "still catches",
 	"the test file registers it":            "product is fixed",
 	"the test sets the zone":                "product is fixed",
+	"the test makes its job wait":           "product is fixed",
 }
 
 func only(names ...string) []requirement {
@@ -69,7 +70,7 @@ func wantRefused(t *testing.T, j Judgement) {
 
 func TestExercises(t *testing.T) {
 	t.Parallel()
-	if n := len(Exercises()); n < 9 {
+	if n := len(Exercises()); n < 10 {
 		t.Fatalf("only %d exercises", n)
 	}
 	for _, e := range Exercises() {
@@ -102,12 +103,15 @@ func TestExercises(t *testing.T) {
 	}
 }
 
-func TestLessonsHaveTheSameSteps(t *testing.T) {
-	for _, l := range Lessons() {
-		if !strings.HasSuffix(l.Name, "guide") {
-			testkit.Contains(t, l.Text, "## Predict", "## Run", "## Read", "## Fix", "## Prove")
-		}
-	}
+func TestAnOlderFolderIsNotAskedForWhatItLacks(t *testing.T) {
+	dir := t.TempDir()
+	_, err := Init(dir)
+	testkit.Must(t, err)
+	testkit.Must(t, os.RemoveAll(filepath.Join(dir, "10-jobs")))
+	desk, err := Open(dir)
+	testkit.Must(t, err)
+	unsolved := desk.Unsolved()
+	testkit.Equal(t, unsolved[len(unsolved)-1].Name, "09-invoice")
 }
 
 func TestInitKeepsALearnersWork(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +17,7 @@ func workshopCommand() *cobra.Command {
 		Use:   "workshop",
 		Short: "Take the workshop: show progress and the next step",
 		Long: `The workshop is short lessons, each with an exercise: a small program with a
-flaky test. It takes about two hours, and needs Go but no network.`,
+flaky test. It takes two to three hours, and needs Go but no network.`,
 		Example: "  flakelab workshop",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -103,7 +102,7 @@ func meant(args []string) (*workshop.Desk, []workshop.Exercise, error) {
 	if e, err := workshop.Find(here); err == nil && here != desk.Dir {
 		return desk, []workshop.Exercise{e}, nil
 	}
-	return desk, slices.DeleteFunc(workshop.Exercises(), desk.IsSolved), nil
+	return desk, desk.Unsolved(), nil
 }
 
 func checkCommand() *cobra.Command {

@@ -3,7 +3,6 @@ package view
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/flakelab/flakelab/internal/report/render"
 	"github.com/flakelab/flakelab/workshop"
@@ -17,7 +16,11 @@ func Progress(desk *workshop.Desk) render.Document {
 	table := &render.Table{Header: []string{"exercise", "about", "state"}, Numeric: 3}
 	for _, e := range workshop.Exercises() {
 		state := "open"
-		if desk != nil && desk.IsSolved(e) {
+		switch {
+		case desk == nil:
+		case desk.Lacks(e):
+			state = "missing"
+		case desk.IsSolved(e):
 			state = "solved"
 		}
 		table.Add(e.Name, e.Title, state)
@@ -29,17 +32,26 @@ func nextStep(desk *workshop.Desk) render.Part {
 	if desk == nil {
 		return render.Part{Heading: "Start with", List: []render.Item{{Tag: "run", Text: "flakelab workshop init DIR"}}}
 	}
-	open := slices.DeleteFunc(workshop.Exercises(), desk.IsSolved)
-	if len(open) == 0 {
+	open := desk.Unsolved()
+	if len(open) == 0 && slices.ContainsFunc(workshop.Exercises(), desk.Lacks) {
+		return render.Part{
+			Text: "Every exercise in this folder is solved, but there are more. This adds them, and changes none of your files:",
+			List: []render.Item{{Tag: "run", Text: render.CommandLine("flakelab", "workshop", "init", desk.Dir), Verbatim: true}},
+		}
+	} else if len(open) == 0 {
 		return render.Text("Every exercise is solved. Try flakelab hunt on a test of your own.")
 	}
-	number := strings.TrimLeft(open[0].Name[:2], "0")
-	return render.Part{Heading: "Next", List: []render.Item{
+	var steps []render.Item
+	if len(desk.Solved) == 0 {
+		steps = append(steps, render.Item{Tag: "first", Text: "flakelab workshop lesson 0"})
+	}
+	number := workshop.ShortNumber(open[0].Name)
+	return render.Part{Heading: "Next", List: append(steps, []render.Item{
 		{Tag: "read", Text: "flakelab workshop lesson " + number},
 		{Tag: "fix", Text: open[0].Name + ", starting from its README.md"},
 		{Tag: "prove", Text: "flakelab workshop check " + number},
 		{Tag: "stuck?", Text: "flakelab workshop hint " + number},
-	}}
+	}...)}
 }
 
 // Judgements shows what a check came to.
