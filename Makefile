@@ -61,7 +61,7 @@ dist: ## build archives and their checksums in dist/
 	  case $$platform in windows-*) format=zip ;; *) format=tar.gz ;; esac; \
 	  GOOS=$${platform%-*} GOARCH=$${platform#*-} $(call BUILD,build) -o dist/build/ ./cmd/flakelab; \
 	  git archive --prefix=$$name/ --add-file=$$(echo dist/build/*) -o dist/$$name.$$format HEAD \
-	    README.md CHANGELOG.md LICENSE docs examples results workshop/lessons; \
+	    README.md CHANGELOG.md LICENSE docs examples results ':!results/*.go' workshop/lessons; \
 	  rm -r dist/build; \
 	done
 	cd dist && $(SHA256) flakelab-* > SHA256SUMS

@@ -28,7 +28,7 @@ flaky test. It takes two to three hours, and needs Go but no network.`,
 			return view.Progress(desk).WriteTerminal(cmd.OutOrStdout())
 		},
 	}
-	cmd.AddCommand(initCommand(), lessonCommand(), checkCommand(), hintCommand())
+	cmd.AddCommand(initCommand(), lessonCommand(), checkCommand(), hintCommand(), slidesCommand())
 	return cmd
 }
 

@@ -23,6 +23,7 @@ type Kind struct {
 // The kinds, each known by how it starts.
 var (
 	Page    = Kind{"a page written by flakelab", "--html", regexp.MustCompile(`^` + regexp.QuoteMeta(render.PageStart))}
+	Slides  = Kind{"a deck of slides written by flakelab", "--out", regexp.MustCompile(`^` + regexp.QuoteMeta(render.DeckStart))}
 	JUnit   = Kind{"a JUnit report", "--junit", regexp.MustCompile(`^\s*(<[?!][^>]*>\s*)*<testsuites?[\s>/]`)}
 	Events  = Kind{"the output of go test -json", "--jsonfile", regexp.MustCompile(`^\{[^\n]*"Action":"`)}
 	SARIF   = Kind{"a SARIF file", "--sarif", regexp.MustCompile(`^\s*\{[^\[]*"\$schema": *"[^"]*sarif`)}

@@ -21,9 +21,8 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// layout returns what a browser finds wrong with pages, at a phone's width and
-// a projector's. Frames are used because a window cannot be as narrow as a phone.
-func layout(t *testing.T, documents ...render.Document) string {
+// browse opens a page of a folder in a browser, and returns what the browser prints.
+func browse(t *testing.T, dir, page string, flags ...string) string {
 	t.Helper()
 	browser, err := exec.LookPath("chromium")
 	if err != nil {
@@ -33,6 +32,27 @@ func layout(t *testing.T, documents ...render.Document) string {
 		t.Skip("needs chromium or google-chrome on PATH")
 	}
 	testkit.Must(t, err)
+	args := append([]string{browser, "--user-data-dir=" + dir}, strings.Fields(
+		"--headless --hide-scrollbars --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync")...)
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox") // it does not start as root otherwise
+	}
+	args = append(args, flags...)
+	output, err := proc.Output(t.Context(), proc.Command{Args: append(args, "file://"+filepath.ToSlash(dir)+"/"+page)})
+	testkit.Must(t, err)
+	return string(output)
+}
+
+func bodyOf(dom string) string {
+	_, body, _ := strings.Cut(dom, "<body>")
+	body, _, _ = strings.Cut(body, "</body>")
+	return body
+}
+
+// layout returns what a browser finds wrong with pages, at a phone's width and
+// a projector's. Frames are used because a window cannot be as narrow as a phone.
+func layout(t *testing.T, documents ...render.Document) string {
+	t.Helper()
 	harness := "<!doctype html><meta charset=utf-8><script>" + testkit.Read(t, "testdata/layout.js") + "</script><body>"
 	for _, d := range documents {
 		page, err := d.HTML()
@@ -45,16 +65,7 @@ func layout(t *testing.T, documents ...render.Document) string {
 	testkit.Must(t, err)
 	defer remove()
 	testkit.Must(t, os.WriteFile(filepath.Join(dir, "harness.html"), []byte(harness), 0o600))
-	args := append([]string{browser, "--user-data-dir=" + dir}, strings.Fields(
-		"--headless --hide-scrollbars --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom")...)
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox") // it does not start as root otherwise
-	}
-	dom, err := proc.Output(t.Context(), proc.Command{Args: append(args, "file://"+filepath.ToSlash(dir)+"/harness.html")})
-	testkit.Must(t, err)
-	_, body, _ := strings.Cut(string(dom), "<body>")
-	body, _, _ = strings.Cut(body, "</body>")
-	return body
+	return bodyOf(browse(t, dir, "harness.html", "--dump-dom"))
 }
 
 func TestPagesInABrowser(t *testing.T) {
