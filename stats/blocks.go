@@ -69,23 +69,26 @@ const (
 func (s spread) borrowedBurst(neighbours []spread) float64 {
 	// With no evidence, it is halfway, as a ratio, between one failure and a whole block.
 	assumed := math.Sqrt(s.blockSize())
-	var observed, binomial float64
+	var weightedSum, weights float64
 	for _, n := range neighbours {
-		if n.blocks > 1 {
-			observed, binomial = observed+n.variance, binomial+n.binomialVariance()
+		if n.blocks > 1 && n.telling > 0 {
+			burst := n.variance / n.binomialVariance()
+			// It counts for one burst at most, since what is steady under one load can come in bursts under another.
+			weight := min(n.binomialVariance(), max(burst, assumed))
+			weightedSum, weights = weightedSum+weight*burst, weights+weight
 		}
 	}
-	if binomial == 0 {
+	if weights == 0 {
 		return assumed
 	}
-	return min(max(1, blend(observed/binomial, binomial, assumed)), s.blockSize())
+	return min(max(1, blend(weightedSum/weights, weights, assumed)), s.blockSize())
 }
 
-// blend returns the design effect of some failures together with a few unseen bursts.
-// The more failures there are, the more their own design effect decides.
-func blend(own, failures, burst float64) float64 {
+// blend returns the mean of a design effect and that of a few unseen bursts. The weight
+// is in failures, so the more there are, the more their own design effect decides.
+func blend(designEffect, weight, burst float64) float64 {
 	unseen := unseenBursts * burst
-	return (failures*own + unseen*burst) / (failures + unseen)
+	return (weight*designEffect + unseen*burst) / (weight + unseen)
 }
 
 func (s spread) estimate(burst, lasting float64) Estimate {
@@ -97,7 +100,8 @@ func (s spread) estimate(burst, lasting float64) Estimate {
 
 	e.withinRun, e.freedom = s.ownDesignEffect(0), s.freedom
 	if worst := s.worstDesignEffect(); e.withinRun*widening(e.freedom) >= worst {
-		e.withinRun, e.freedom = worst, math.Inf(1) // the worst case needs no estimating
+		// The worst case is known and not estimated, so it needs no widening.
+		e.withinRun, e.freedom = worst, plentyOfFreedom
 	}
 	return e
 }

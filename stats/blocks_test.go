@@ -142,9 +142,14 @@ func TestTheIntervalIsThatOfTheEffectiveTrials(t *testing.T) {
 func TestACellWithNoFailureBorrowsTheBurstsOfItsNeighbours(t *testing.T) {
 	s := setting{blocks: 25, size: 200}
 	none, even, inBursts := s.dealt(0, 1, nil), s.dealt(2500, 1, nil), s.dealt(5, 60, nil)
-	testkit.Equal(t, FromRun(none, even)[0].Interval, ClopperPearson(0, 5000))
-	if alone, beside := FromRun(none)[0], FromRun(none, inBursts)[0]; alone.DesignEffect < 10 || beside.DesignEffect < 40 {
-		t.Errorf("alone %+v, beside bursts %+v", alone, beside)
+	beside := func(count int, neighbour []Block) float64 {
+		s.neighbours = slices.Repeat([][]Block{neighbour}, count)
+		return s.estimate(none).DesignEffect
+	}
+	testkit.Equal(t, beside(0, nil), math.Sqrt(200), sixPlaces)
+	rising := []float64{beside(12, even), 4, beside(1, even), beside(0, nil), beside(1, inBursts), 40, beside(12, inBursts)}
+	if !slices.IsSorted(rising) {
+		t.Errorf("the design effects are %v", rising)
 	}
 }
 

@@ -45,8 +45,14 @@ func Compare(baseline, other Estimate) Comparison {
 	return c
 }
 
+// TrialsToSettle returns how many trials each of two conditions needs for Compare to
+// find a difference as large as theirs, four times in five.
+func TrialsToSettle(a, b Estimate) int {
+	return TrialsToTell(a.Rate, b.Rate, max(a.withinRun, b.withinRun))
+}
+
 func (e Estimate) intervalWithinRun() Interval {
-	e.EffectiveTrials = float64(e.Trials) / (e.withinRun * widening(min(e.freedom, plentyOfFreedom)))
+	e.EffectiveTrials = float64(e.Trials) / (e.withinRun * widening(e.freedom))
 	return e.IntervalAt(Alpha)
 }
 

@@ -3,6 +3,7 @@ package stats
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -95,6 +96,31 @@ func TestCoverageWithRareBursts(t *testing.T) {
 				isPastTheLimit := cellsInRun == 1 && size > blockSize/10
 				if held < leastCoverage && !isPastTheLimit {
 					t.Errorf("%s, %d in a run: coverage is too low", name, cellsInRun)
+				}
+			}
+		}
+	}
+}
+
+// This is a command that fails steadily under one load, and in rare bursts under another.
+func TestCoverageOfBurstsBesideSteadyFailures(t *testing.T) {
+	const runs = 1000
+	source := rand.NewPCG(7, 8)
+	for _, steadyCells := range []int{1, 6} {
+		for _, size := range []float64{5, 10, 20} {
+			for _, share := range []float64{0.005, 0.01, 0.02, 0.04, 0.08, 0.16} {
+				held := 0
+				for range runs {
+					steady := slices.Repeat([]spread{spreadOf(overdispersed(source, 0.5, 1.1))}, steadyCells)
+					cell := spreadOf(bursty(source, share, size))
+					if cell.estimate(cell.borrowedBurst(steady), lastingShare).Contains(share * size / blockSize) {
+						held++
+					}
+				}
+				t.Logf("bursts of %v in %v of the blocks, beside %d steady: held in %d of %d runs", size, share, steadyCells, held, runs)
+				isPastTheLimit := size > 10 // steady neighbours make the assumed burst smaller
+				if held < leastCoverage*runs && !isPastTheLimit {
+					t.Errorf("bursts of %v in %v of the blocks, beside %d steady: coverage is too low", size, share, steadyCells)
 				}
 			}
 		}

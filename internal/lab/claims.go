@@ -111,7 +111,7 @@ func (c claimTest) fails() Judgement {
 	return inconclusive(fmt.Sprintf("0/%d in all", trials))
 }
 
-// neverFails can only bound the rate. It does so where flaky failed most, since
+// neverFails can only bound the rate. It does so where the other variants fail, since
 // passes in a condition that breaks nothing say nothing of the fix.
 func (c claimTest) neverFails() Judgement {
 	j := c.fails()
@@ -119,14 +119,26 @@ func (c claimTest) neverFails() Judgement {
 		j.Verdict = Contradicted
 		return j
 	}
-	hardest, toBeat := c.results[0], negligible
-	if flaky := c.experiment.Of(spec.Flaky); len(flaky) > 0 && hardest.Variant != spec.Flaky {
+	conditions, toBeat := []Condition{c.results[0].Condition}, negligible
+	if flaky := c.experiment.Of(spec.Flaky); len(flaky) > 0 && c.Variant != spec.Flaky {
 		worst := Worst(flaky)
-		hardest = cmp.Or(c.experiment.At(hardest.Variant, worst.Condition), hardest)
-		toBeat = min(toBeat, worst.Rate)
+		conditions, toBeat = []Condition{worst.Condition}, min(toBeat, worst.Rate)
 	}
-	j.Evidence += fmt.Sprintf("; its rate is below %s (%s)", stats.Percent(hardest.High), hardest.Condition)
-	if hardest.High < toBeat {
+	if tempting := c.experiment.revealing(); tempting != nil {
+		conditions = append(conditions, tempting.Condition)
+	}
+	var leastSure *Result
+	for _, condition := range conditions {
+		r := c.experiment.At(c.Variant, condition)
+		if r == nil {
+			return inconclusive(fmt.Sprintf("%s, but no trial under %s", j.Evidence, condition))
+		}
+		if leastSure == nil || r.High > leastSure.High {
+			leastSure = r
+		}
+	}
+	j.Evidence += fmt.Sprintf("; its rate is below %s (%s)", stats.Percent(leastSure.High), leastSure.Condition)
+	if leastSure.High < toBeat {
 		j.Verdict = Confirmed
 	}
 	return j
@@ -185,7 +197,7 @@ func MoreTrials(a, b *Result) string {
 	if a.Rate == b.Rate {
 		return ""
 	}
-	needed := stats.TrialsToTell(a.Rate, b.Rate, max(a.DesignEffect, b.DesignEffect))
+	needed := stats.TrialsToSettle(a.Estimate, b.Estimate)
 	if needed <= a.Trials || needed > MaxTrials {
 		return ""
 	}
@@ -233,13 +245,13 @@ func (c claimTest) sameEverywhere() Judgement {
 }
 
 func (c claimTest) matchesExact() Judgement {
-	r := c.results[0]
+	r := AtHighestGOMAXPROCS(c.results)[0]
 	exact := c.experiment.Subject.Exact[r.Variant]
 	if exact.Total == 0 {
 		return inconclusive("the experiment gives no exact rate")
 	}
-	j := inconclusive(fmt.Sprintf("a trial fails in %d of the %d ways that it can go, %s; measured %s (%s)",
-		exact.Failing, exact.Total, stats.Percent(exact.Rate()), stats.Percent(r.Rate), r.Interval))
+	j := inconclusive(fmt.Sprintf("a trial fails in %d of the %d ways that it can go, %s; measured %s (%s; %s)",
+		exact.Failing, exact.Total, stats.Percent(exact.Rate()), stats.Percent(r.Rate), r.Interval, r.Condition))
 	switch {
 	case !r.IntervalAt(c.contradictionLevel).Contains(exact.Rate()):
 		j.Verdict = Contradicted

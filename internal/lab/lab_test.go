@@ -198,6 +198,8 @@ func TestScrubber(t *testing.T) {
 		"cc -I/usr/include/x -isystem/usr/y -Wl,-rpath,/usr/z": "cc -I…/x -isystem…/y -Wl,-rpath,…/z",
 		"CFLAGS=-I" + dir + "/sub":                             "CFLAGS=-I…/sub",
 		`"first\n/usr/lib/b.so" file:///usr/c`:                 `"first\n…/b.so" file://…/c`,
+		`-I//usr/a \/usr\/lib\/b /api,/usr/lib//c;x=/usr/d`:    `-I…/a …/b /api,…/c;x=…/d`,
+		"https://example.com/usr/lib":                          "https://example.com/usr/lib",
 		"my-tool/usr/a ../usr/b -I/nowhere/c":                  "my-tool/usr/a ../usr/b -I/nowhere/c",
 	} {
 		testkit.Equal(t, newScrubber()(text), want)

@@ -16,17 +16,24 @@ type Overview struct {
 }
 
 // Overview picks the results that stand for the experiment.
-func (e Experiment) Overview() (o Overview) {
-	for _, r := range AtHighestGOMAXPROCS(e.Of(spec.Flaky)) {
+func (e Experiment) Overview() Overview {
+	o := Overview{Tempting: e.revealing()}
+	// The loaded rate is to be compared with the fixes, so it shares their load if it can.
+	preferred := loadgen.Load{Kind: loadgen.Processes}
+	flaky := AtHighestGOMAXPROCS(e.Of(spec.Flaky))
+	if o.Tempting != nil {
+		o.Fixed = e.At(spec.Fixed, o.Tempting.Condition)
+		if o.Tempting.Load.Kind != loadgen.Idle && slices.Contains(flaky, e.At(spec.Flaky, o.Tempting.Condition)) {
+			preferred = o.Tempting.Load
+		}
+	}
+	for _, r := range flaky {
 		switch {
 		case r.Load.Kind == loadgen.Idle:
 			o.Idle = r
-		case o.Loaded == nil || r.Load == loadgen.Load{Kind: loadgen.Processes}:
+		case o.Loaded == nil || r.Load == preferred:
 			o.Loaded = r
 		}
-	}
-	if o.Tempting = e.revealing(); o.Tempting != nil {
-		o.Fixed = e.At(spec.Fixed, o.Tempting.Condition)
 	}
 	return o
 }

@@ -29,7 +29,7 @@ const (
 	// An experiment that compares its conditions needs more, if it has the trials to fill them.
 	quickBlocksToCompare, leastTrialsInBlock = 15, 3
 	// A trial that waits for the network is slow beside busy goroutines, so that
-	// cell gets this many times fewer.
+	// cell gets this many times fewer. Twice the blocks make up for some of that.
 	starvedSlowdown = 25
 )
 
@@ -139,7 +139,7 @@ func (p *Plan) addExperiment(e spec.Experiment, o Options) {
 			orDefault(o.Loads, loads), orDefault(o.GOMAXPROCS, procs))
 		if e.Coverage == spec.Networked && o.Loads == nil {
 			few := cmp.Or(o.Trials, max(1, trials/starvedSlowdown))
-			p.addCells(PlannedCell{Cell: Cell{Experiment: e.Name, Variant: variant}, Trials: few, Blocks: max(blocks, quickBlocksToCompare)},
+			p.addCells(PlannedCell{Cell: Cell{Experiment: e.Name, Variant: variant}, Trials: few, Blocks: 2 * blocks},
 				[]loadgen.Load{{Kind: loadgen.Goroutines}}, []int{slices.Max(orDefault(o.GOMAXPROCS, procs))})
 		}
 	}

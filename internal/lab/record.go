@@ -222,7 +222,8 @@ func (r *Record) readBlock(line []byte, planned map[Cell]bool) error {
 	}
 	subject := r.Subjects[slices.IndexFunc(r.Subjects, func(s Subject) bool { return s.Name == b.Experiment })]
 	isOutOfRange := func(count int) bool { return count < 0 || count > b.Trials }
-	if b.Fault == "" && len(b.Over) != len(subject.Thresholds) || slices.ContainsFunc(b.Over, isOutOfRange) {
+	hasEveryCount := b.Fault != "" || len(b.Over) == len(subject.Thresholds)
+	if !hasEveryCount || slices.ContainsFunc(b.Over, isOutOfRange) {
 		return fmt.Errorf("the counts %v do not fit %d trials and the thresholds %v", b.Over, b.Trials, subject.Thresholds)
 	}
 	r.Blocks = append(r.Blocks, b)

@@ -164,3 +164,11 @@ func TestTheOverviewTakesTheDeclaredConditionAndNotTheWorst(t *testing.T) {
 		testkit.Equal(t, Summarise(r).Experiments[0].Overview().Tempting.Rate, want)
 	}
 }
+
+func TestAFixIsNotConfirmedWhereNothingBreaks(t *testing.T) {
+	r := steady(0, 50, spec.Claim{Variant: spec.Fixed, That: spec.NeverFails})
+	fixedWhenIdle := Cell{"x", spec.Fixed, idleCell.Condition}
+	r.Cells = append(r.Cells, PlannedCell{Cell: fixedWhenIdle})
+	r.Blocks = append(r.Blocks, slices.Repeat([]Block{{Cell: fixedWhenIdle, Tally: Tally{Trials: 100}}}, 20)...)
+	testkit.Equal(t, Summarise(r).Experiments[0].Findings[0].Judgement, inconclusive("0/2000 in all, but no trial under processes, GOMAXPROCS 2"))
+}

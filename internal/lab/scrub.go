@@ -12,10 +12,14 @@ import (
 
 // beforePath matches what can stand before an absolute path: nothing, a character
 // that no path has, a flag such as -I or -isystem, an escape such as \n, or a scheme.
-const beforePath = `^|[^\w.~/\\-]|\B--?[A-Za-z][\w-]*?|\\[nrt]|://`
+const beforePath = `://|^|[^\w.~/\\-]|\B--?[A-Za-z][\w-]*?|\\[nrt]`
+
+// A path starts with slashes, which JSON may have escaped, or with a drive.
+const pathStart, pathSeparator, folderName = `(?:\\?/)+|[A-Za-z]:[/\\]+`, `[/\\]+`, `[^\s/\\:'",;=]+`
 
 // absolutePath matches what may be a path: what is before it, its first folder, and the rest.
-var absolutePath = regexp.MustCompile(`(` + beforePath + `)((?:/|[A-Za-z]:[/\\])[^\s/\\:'"]+)((?:[/\\][^\s/\\:'"]+)*)`)
+var absolutePath = regexp.MustCompile(
+	`(` + beforePath + `)((?:` + pathStart + `)` + folderName + `)((?:` + pathSeparator + folderName + `)*)`)
 
 // newScrubber returns a function that takes this machine's paths, host name and
 // user name out of text, because records are made to be passed around.
@@ -50,7 +54,7 @@ func newScrubber() func(string) string {
 // shortenPath leaves the likes of "/api/users", which is no folder here, alone.
 func shortenPath(match string) string {
 	parts := absolutePath.FindStringSubmatch(match)
-	if _, err := os.Stat(parts[2]); err != nil && !strings.Contains(parts[2], "USER") {
+	if _, err := os.Stat(strings.ReplaceAll(parts[2], `\/`, "/")); err != nil && !strings.Contains(parts[2], "USER") {
 		return match
 	}
 	return parts[1] + "…/" + filepath.Base(parts[2]+parts[3])

@@ -104,6 +104,16 @@ func (e Experiment) Variants() (variants []spec.Variant) {
 	return variants
 }
 
+// Conditions returns those in which any variant has results, without the sweeps.
+func (e Experiment) Conditions() (conditions []Condition) {
+	for _, r := range e.Results {
+		if !r.Sweep && !slices.Contains(conditions, r.Condition) {
+			conditions = append(conditions, r.Condition)
+		}
+	}
+	return conditions
+}
+
 // Idle returns the idle result that a loaded one is compared with, or nil.
 func (e Experiment) Idle(loaded *Result) *Result {
 	for _, r := range e.Of(loaded.Variant) {

@@ -42,14 +42,16 @@ func closingSection(s *lab.Summary) render.Section {
 		return render.Section{Parts: []render.Part{{Text: plainWords(command)}}}
 	}
 	// Without brackets, the lesson has room in 80 columns.
-	table := overviewTableWith(s, "%s\n%s")
+	table := overviewTableWith(s, stats.Interval.String)
 	return render.Section{Parts: []render.Part{{Text: overviewLegend(s)}, {Table: table}}}
 }
 
 // overviewTable answers the question of a run: it has a row for each experiment.
-func overviewTable(s *lab.Summary) *render.Table { return overviewTableWith(s, "%s\n(%s)") }
+func overviewTable(s *lab.Summary) *render.Table {
+	return overviewTableWith(s, func(i stats.Interval) string { return "(" + i.String() + ")" })
+}
 
-func overviewTableWith(s *lab.Summary, rateAndInterval string) *render.Table {
+func overviewTableWith(s *lab.Summary, spell func(stats.Interval) string) *render.Table {
 	t := &render.Table{Header: []string{"experiment", "flaky,\nidle", "flaky,\nloaded", "tempting\nfix", "real\nfix", "lesson"}}
 	t.Numeric = len(t.Header)
 	cell := func(r *lab.Result) string {
@@ -60,7 +62,7 @@ func overviewTableWith(s *lab.Summary, rateAndInterval string) *render.Table {
 			const widthOfAnInterval = 11
 			return render.Fold(r.Rows[0].Result(), widthOfAnInterval)
 		default:
-			return fmt.Sprintf(rateAndInterval, stats.Percent(r.Rate), r.Interval)
+			return stats.Percent(r.Rate) + "\n" + spell(r.Interval)
 		}
 	}
 	for _, e := range s.Experiments {

@@ -42,10 +42,10 @@ func byVariant(e lab.Experiment, cell func(*lab.Result) string) *render.Table {
 	for _, variant := range e.Variants() {
 		t.Header = append(t.Header, string(variant))
 	}
-	for _, first := range e.Of(e.Variants()[0]) {
-		row := []any{first.Load, first.GOMAXPROCS}
+	for _, condition := range e.Conditions() {
+		row := []any{condition.Load, condition.GOMAXPROCS}
 		for _, variant := range e.Variants() {
-			if r := e.At(variant, first.Condition); r != nil {
+			if r := e.At(variant, condition); r != nil {
 				row = append(row, cell(r))
 			} else {
 				row = append(row, "–")

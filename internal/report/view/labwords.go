@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,7 +35,8 @@ func plainWords(e lab.Experiment) string {
 		}
 		switch worst := lab.Worst(results); {
 		case worst.Failures == 0:
-			say("%s never failed.", name)
+			widest := slices.MaxFunc(results, func(a, b *lab.Result) int { return cmp.Compare(a.High, b.High) })
+			say("%s never failed, so its rate is below %s.", name, stats.Percent(widest.High))
 		case len(results) == 1:
 			say("%s failed %s of the time.", name, stats.Percent(worst.Rate))
 		default:
@@ -47,10 +49,20 @@ func plainWords(e lab.Experiment) string {
 	if r := worstFunnel(e); r != nil {
 		say("With retries, %d of %d real failures ended green.", r.Funnel.Hidden, r.Funnel.FirstFailed)
 	}
+	if timeouts := timeoutsIn(e); timeouts > 0 && sentences != nil {
+		say("That leaves out %s that timed out.", render.Count(timeouts, "run"))
+	}
 	if sentences == nil {
 		return "No trial ended in a pass or a failure."
 	}
 	return strings.Join(sentences, " ")
+}
+
+func timeoutsIn(e lab.Experiment) (timeouts int) {
+	for _, r := range e.Results {
+		timeouts += r.Timeouts
+	}
+	return timeouts
 }
 
 func loadEffects(e lab.Experiment, results []*lab.Result) (sentences []string) {

@@ -34,6 +34,7 @@ func Machines(runs []*lab.Summary) render.Document {
 
 func sideBySide(name string, runs []*lab.Summary) render.Section {
 	var told, warned render.Part
+	var ownTables render.Section
 	var results []*lab.Result
 	plot := render.Plot{
 		Name: name + "-machines", Title: "The flaky variant at each machine's highest GOMAXPROCS", X: rateAxis,
@@ -45,13 +46,18 @@ func sideBySide(name string, runs []*lab.Summary) render.Section {
 		}
 		e := run.Experiments[i]
 		told.Text = e.Subject.Question
+		for _, w := range warnings(e) {
+			warned.List = append(warned.List, render.Item{Tag: w.Tag, Text: run.Label + ": " + w.Text})
+		}
+		if e.Subject.Columns != nil {
+			addTable(&ownTables, run.Label, observationTable(e))
+			continue
+		}
+		addTable(&ownTables, run.Label+": how often the goroutine was held up for longer than", heldUpTable(e))
 		told.List = append(told.List, render.Item{Tag: run.Label, Text: plainWords(e)})
 		if name == lab.CommandExperiment {
 			plot.Title = "The command at each machine's highest GOMAXPROCS"
 			told.List = append(told.List, render.Item{Tag: run.Label, Text: render.CommandLine(run.Command...)})
-		}
-		for _, w := range warnings(e) {
-			warned.List = append(warned.List, render.Item{Tag: w.Tag, Text: run.Label + ": " + w.Text})
 		}
 		for _, variant := range e.Variants() {
 			results = append(results, e.Of(variant)...)
@@ -69,6 +75,7 @@ func sideBySide(name string, runs []*lab.Summary) render.Section {
 		section.Add(render.Part{Plots: []render.Plot{plot}})
 	}
 	section.Add(machineTables(results)...)
+	section.Add(ownTables.Parts...)
 	section.Add(warned)
 	return section
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/flakelab/flakelab/internal/lab"
 	"github.com/flakelab/flakelab/internal/report/render"
 	"github.com/flakelab/flakelab/internal/testkit"
+	"github.com/flakelab/flakelab/stats"
 )
 
 const (
@@ -86,4 +87,16 @@ func TestBarsNarrowAsBlocksArrive(t *testing.T) {
 	if early, late := widthAfter(1), widthAfter(25); early <= late {
 		t.Errorf("the bar went from %d columns to %d", early, late)
 	}
+}
+
+func TestJobsAreNotRatesWhenMachinesStandSideBySide(t *testing.T) {
+	s := summaryOf(t, fullRecord)
+	_, quarantine, _ := strings.Cut(strings.Join(terminalLines(t, Machines([]*lab.Summary{s, s})), "\n"), "\nquarantine\n")
+	testkit.Equal(t, []int{strings.Count(quarantine, "everything"), strings.Count(quarantine, "%")}, []int{2, 0})
+}
+
+func TestAConclusionGivesItsBoundAndItsTimeOuts(t *testing.T) {
+	r := &lab.Result{Cell: lab.Cell{Variant: "command"}, Estimate: stats.FromSeries(slices.Repeat([]stats.Block{{Trials: 1}}, 25)), Timeouts: 175}
+	testkit.Equal(t, plainWords(lab.Experiment{Name: lab.CommandExperiment, Results: []*lab.Result{r}}),
+		"The command never failed, so its rate is below 13.7%. That leaves out 175 runs that timed out.")
 }
