@@ -30,7 +30,7 @@ each slide says which run it shows.
 In the browser, the arrow keys and space move on and reveal answers, and N shows
 the notes. Printing gives a page a slide, with the notes if they are showing.`,
 		Example: `  flakelab workshop slides
-  flakelab workshop slides --out class.html desk`,
+  flakelab workshop slides --out class.html ../desk`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if out == "" {
