@@ -4,7 +4,6 @@
 set -o pipefail
 unset GITHUB_ACTIONS GITHUB_STEP_SUMMARY
 export GOFLAGS=" " # they show in a patch; an empty value would not override go env -w
-export GOGC=400    # most of the time goes to short runs of the go command
 export GOBIN=$PWD/bin
 
 rm -rf examples/.flakelab # left by somebody who has tried the examples
