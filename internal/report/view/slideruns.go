@@ -94,8 +94,7 @@ func (runs SlideRuns) overviewSlides() (slides []render.Slide) {
 			Chapter: "To take home", Title: "Every experiment, and its lesson",
 			Body:   []render.Piece{{Table: overviewTable(&part)}},
 			Footer: runs.credit(run, some...),
-			Notes: "Each rate has its interval below it. The two fixes are shown in the condition that exposes the " +
-				"tempting one. `flakelab show EXPERIMENT` prints the code of any row.\n\n" +
+			Notes: render.Markdown(overviewLegend(&part)) + " `flakelab show EXPERIMENT` prints the code of any row.\n\n" +
 				"Ask everybody to name one flaky test of their own, and which row it resembles.",
 		})
 	}

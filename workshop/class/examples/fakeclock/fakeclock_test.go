@@ -2,26 +2,26 @@
 package fakeclock
 
 import (
-	"context"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 )
 
-func TestTimeout(t *testing.T) {
+func TestReminder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
-		defer cancel()
+		var reminders atomic.Int32
 		start := time.Now()
+		time.AfterFunc(time.Hour, func() { reminders.Add(1) })
 
-		time.Sleep(time.Hour - time.Nanosecond)
-		if ctx.Err() != nil {
-			t.Error("the context ended early")
+		time.Sleep(59 * time.Minute)
+		if reminders.Load() != 0 {
+			t.Error("the reminder came early")
 		}
-		time.Sleep(time.Nanosecond)
-		synctest.Wait() // lets the context's timer finish its work
-		if ctx.Err() == nil {
-			t.Error("the context outlived its hour")
+		time.Sleep(time.Minute)
+		synctest.Wait() // lets the reminder's goroutine finish
+		if reminders.Load() != 1 {
+			t.Error("no reminder after an hour")
 		}
 		t.Log("time on the fake clock:", time.Since(start))
 	})
