@@ -51,7 +51,7 @@ func TestNeedsAreJustWhatAFailureCannotDoWithout(t *testing.T) {
 			t.Chance(0.5)
 			t.Check(!t.Luck(0.13), "lost")
 		}, diagnose.Unknown, nil, ""},
-		"a weekend":       {func(t *sim.T) { t.Check(t.Now("now").Weekday() != time.Sunday, "lost") }, diagnose.Timing, []string{"clock: a Sunday"}, ""},
+		"a weekend": {func(t *sim.T) { t.Check(t.Now("now").Weekday() != time.Sunday, "lost") }, diagnose.Timing, []string{"clock: a Sunday"}, ""},
 		"the weekend on which the hunt runs": {func(t *sim.T) {
 			now := t.Now("now")
 			if !t.Plan.Clock.IsSet() {
