@@ -28,6 +28,7 @@ type Probes struct {
 	SkipIdle bool
 	// Timeless, with SkipIdle, stops the clock during each hold. The hold ends when
 	// every other goroutine waits, so it changes their order and nothing else.
+	// With no hold, the clock is stopped from the start, and moves only from timer to timer.
 	Timeless bool
 	// Debugged keeps the time for which a debugger stops the process out of each hold's limit.
 	Debugged bool

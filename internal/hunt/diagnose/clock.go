@@ -176,23 +176,44 @@ func (x *experiment) needsTime(plan trial.Plan, rate float64) Answer {
 	if x.try(plan).TimeWentOn {
 		return NotTried
 	}
-	if likelier(rate/20, rate*2/3, x.fails(plan)) {
-		return No
+	if !likelier(rate/20, rate*2/3, x.fails(plan)) {
+		return Yes
 	}
-	return Yes
+	// On a busy machine, time that passes outside the hold can be enough.
+	if x.natural.Failures > 0 && x.passesOnTime(trial.Alone(x.failure.Test), max(x.natural.Rate(), 0.5)) {
+		return Yes
+	}
+	return No
+}
+
+// onTime returns the plan with sleeps and timers that end exactly on time. The clock
+// stands still between them, or a busy machine would make them late all the same.
+func onTime(plan trial.Plan) trial.Plan {
+	plan = plan.Skipping()
+	plan.Timeless = true
+	return plan
 }
 
 // passesOnTime reports whether a test that fails alone does so far less when its sleeps
-// and timers end exactly on time, as they do when idle time is skipped.
+// and timers end exactly on time.
 func (x *experiment) passesOnTime(plan trial.Plan, rate float64) bool {
-	if !x.isControlled() {
+	if !x.isControlled() || !x.waitsForTimers(plan) {
 		return false
 	}
 	// The instrumented build alone must not be what makes the difference.
-	onTime := plan.Skipping()
-	const lingering = 2 * time.Millisecond // which the end of any such run skips
-	hasTimers := x.try(onTime).Skipped > lingering
-	return hasTimers && !x.stillFailsAt(onTime, rate) && x.stillFailsAt(onTime.OnRealClock(), rate) && x.err == nil
+	instrumented := plan.Skipping().OnRealClock()
+	return !x.stillFailsAt(onTime(plan), rate) && x.stillFailsAt(instrumented, rate) && x.err == nil
+}
+
+// waitsForTimers takes a few runs, since a stall of the machine can leave nothing to skip in one.
+func (x *experiment) waitsForTimers(plan trial.Plan) bool {
+	const tries, lingering = 3, 2 * time.Millisecond // the end of any run skips that much
+	for range tries {
+		if x.try(plan.Skipping()).Skipped > lingering {
+			return true
+		}
+	}
+	return false
 }
 
 func (x *experiment) stillFailsAt(plan trial.Plan, rate float64) bool {

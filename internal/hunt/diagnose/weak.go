@@ -89,7 +89,7 @@ func (x *experiment) concludeFromWeakPlans() (_ Evidence, _ logLines, isFinding 
 	if plan.IsAlone() && x.natural.Failures > 0 {
 		evidence.Plan = x.withEnoughRepeats(plan)
 		if evidence.IsOnTime = x.passesOnTime(evidence.Plan, max(x.natural.Rate(), 0.5)); evidence.IsOnTime {
-			evidence.Control = evidence.Plan.Skipping()
+			evidence.Control = onTime(evidence.Plan)
 		}
 	}
 	lines := x.confirm(&evidence, evidence.Plan, 0.4)

@@ -58,6 +58,10 @@ func takeControl() {
 		skipsIdle = true
 		patched.skipIdle(&shared.Skipped)
 	}
+	if isTimelessThroughout() {
+		const mostRealTime = 1_000_000_000 // for a test that waits for the clock without sleeping
+		patched.freezeClock(mostRealTime)
+	}
 	if shared.Watches != 0 && isFirstProcess {
 		watch = newWatcher()
 	}

@@ -93,6 +93,9 @@ func (h *Hold) overtake() {
 func isTimeless() bool { return skipsIdle && shared.Timeless != 0 }
 
 //go:norace
+func isTimelessThroughout() bool { return isTimeless() && shared.HoldCount == 0 }
+
+//go:norace
 func (h *Hold) holdAtUntil() *Hold {
 	for i := range shared.HoldCount {
 		if other := &shared.Holds[i]; other.Point == h.Until {
