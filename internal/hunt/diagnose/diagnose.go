@@ -206,6 +206,8 @@ const shortestTimer = 400 * time.Microsecond
 
 func (e Evidence) causeOfHold() Cause {
 	switch {
+	case e.hasOnlyTheClockToRace():
+		return Timing // whatever NeedsTime says, which a busy machine can mislead
 	case e.NeedsTime == No || len(e.Plan.Tests) > 1: // no clock can order two tests
 		return Interleaving
 	case e.NeedsTime == Yes:
@@ -221,6 +223,17 @@ func (e Evidence) causeOfHold() Cause {
 	default:
 		return Timing
 	}
+}
+
+// hasOnlyTheClockToRace reports whether the test uses time, and no other goroutine is
+// there to get ahead of the held one.
+func (e Evidence) hasOnlyTheClockToRace() bool {
+	trace := e.Failing.Trace
+	if len(e.Plan.Tests) > 1 || len(e.Overtakings) > 0 || e.Plan.Holds[0].Until != inject.NoPoint {
+		return false
+	}
+	held, isHeld := spanOf(trace, e.Plan.Holds[0])
+	return isHeld && len(held.others) == 0 && usesTime(trace) && !hasOwnGoroutines(trace)
 }
 
 // causeOfSetting blames the setting only if it needs no repeats to fail the test.
