@@ -60,6 +60,7 @@ func TestThePatchedRuntime(t *testing.T) {
 			t.Run("clock", c.setsTheClock)
 			t.Run("skip", c.skipsIdleTime)
 			t.Run("timeless", c.holdsWithoutTime)
+			t.Run("punctual", c.stopsTheClockBetweenTimers)
 			t.Run("library", c.holdsInLibraries)
 			t.Run("conflicts", c.marksConflicts)
 			t.Run("state", c.findsSharedState)
@@ -113,6 +114,14 @@ func (c controlled) holdsWithoutTime(t *testing.T) {
 	testkit.Equal(t, c.always(t, probes, "TestThreeWays"), "other timer held")
 	probes.Timeless = true
 	testkit.Equal(t, c.always(t, probes, "TestThreeWays"), "other held timer")
+}
+
+func (c controlled) stopsTheClockBetweenTimers(t *testing.T) {
+	stalled := Stall(point(c.Program, "time.Sleep(time.Second)"), 1, 20, time.Millisecond)
+	for _, holds := range [][]Hold{nil, {stalled}} {
+		logged, _ := c.log(t, Probes{Holds: holds, SkipIdle: true, Timeless: true}, "TestPunctual", "TestBusyWait")
+		testkit.Equal(t, logged, "true 1s; over")
+	}
 }
 
 func (c controlled) holdsInLibraries(t *testing.T) {

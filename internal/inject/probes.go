@@ -26,9 +26,9 @@ type Probes struct {
 	Trace bool
 	// SkipIdle moves the clock to the next timer whenever every goroutine waits.
 	SkipIdle bool
-	// Timeless, with SkipIdle, stops the clock during each hold. The hold ends when
-	// every other goroutine waits, so it changes their order and nothing else.
-	// With no hold, the clock is stopped from the start, and moves only from timer to timer.
+	// Timeless, with SkipIdle, stops the clock, which then moves only from timer to timer.
+	// A hold takes no time: it ends when every other goroutine waits, so it changes their
+	// order and nothing else.
 	Timeless bool
 	// Debugged keeps the time for which a debugger stops the process out of each hold's limit.
 	Debugged bool

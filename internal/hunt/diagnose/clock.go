@@ -166,56 +166,38 @@ func (x *experiment) atLastReading(plan trial.Plan, rate float64) trial.Plan {
 }
 
 // needsTime holds goroutines with the clock stopped. If the failure stays away then, a
-// timer or the clock has to move during the hold.
+// timer or the clock has to move for it.
 func (x *experiment) needsTime(plan trial.Plan, rate float64) Answer {
-	plan = plan.Skipping()
-	if !x.Pool.Adapted(plan).SkipIdle {
+	plan = onTime(plan)
+	switch {
+	case !x.Pool.Adapted(plan).SkipIdle || x.try(plan).TimeWentOn:
 		return NotTried
-	}
-	plan.Timeless = true
-	if x.try(plan).TimeWentOn {
-		return NotTried
-	}
-	if !likelier(rate/20, rate*2/3, x.fails(plan)) {
+	case likelier(rate/20, rate*2/3, x.fails(plan)):
+		return No
+	default:
 		return Yes
 	}
-	// On a busy machine, time that passes outside the hold can be enough.
-	if x.natural.Failures > 0 && x.passesOnTime(trial.Alone(x.failure.Test), max(x.natural.Rate(), 0.5)) {
-		return Yes
-	}
-	return No
 }
 
-// onTime returns the plan with sleeps and timers that end exactly on time. The clock
-// stands still between them, or a busy machine would make them late all the same.
+// onTime returns the plan with sleeps and timers that end exactly on time, and holds that
+// take none. The clock stands still between timers, or a busy machine would make them late.
 func onTime(plan trial.Plan) trial.Plan {
 	plan = plan.Skipping()
 	plan.Timeless = true
 	return plan
 }
 
-// passesOnTime reports whether a test that fails alone does so far less when its sleeps
+// passesOnTime reports whether a plan that mostly fails hardly ever does so when its sleeps
 // and timers end exactly on time.
-func (x *experiment) passesOnTime(plan trial.Plan, rate float64) bool {
-	if !x.isControlled() || !x.waitsForTimers(plan) {
+func (x *experiment) passesOnTime(plan trial.Plan) bool {
+	const lingering = 2 * time.Millisecond // the end of any run skips that much
+	if !x.isControlled() || x.try(onTime(plan)).Skipped <= lingering {
 		return false
 	}
+	// A few passes must not count as a cure, since they can come by chance.
+	const hardlyEver, often = 0.05, 0.5
+	failsOften := func(p trial.Plan) bool { return likelier(hardlyEver, often, x.fails(p)) }
 	// The instrumented build alone must not be what makes the difference.
 	instrumented := plan.Skipping().OnRealClock()
-	return !x.stillFailsAt(onTime(plan), rate) && x.stillFailsAt(instrumented, rate) && x.err == nil
-}
-
-// waitsForTimers takes a few runs, since a stall of the machine can leave nothing to skip in one.
-func (x *experiment) waitsForTimers(plan trial.Plan) bool {
-	const tries, lingering = 3, 2 * time.Millisecond // the end of any run skips that much
-	for range tries {
-		if x.try(plan.Skipping()).Skipped > lingering {
-			return true
-		}
-	}
-	return false
-}
-
-func (x *experiment) stillFailsAt(plan trial.Plan, rate float64) bool {
-	return likelier(rate/10, min(rate, reliable), x.fails(plan))
+	return !failsOften(onTime(plan)) && failsOften(instrumented) && x.err == nil
 }

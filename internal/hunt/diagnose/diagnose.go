@@ -71,7 +71,7 @@ type Evidence struct {
 	Margin time.Duration
 	// HoldsNeeded counts the first holds of Plan. Any others only make it steadier.
 	HoldsNeeded int
-	// NeedsTime says whether the failure stays away if the clock stands still in the holds.
+	// NeedsTime says whether the failure stays away if the clock is stopped.
 	NeedsTime Answer
 	// Overtakings has the events of Failing that other goroutines must get past in them.
 	Overtakings []inject.Event
@@ -206,8 +206,6 @@ const shortestTimer = 400 * time.Microsecond
 
 func (e Evidence) causeOfHold() Cause {
 	switch {
-	case e.hasOnlyTheClockToRace():
-		return Timing // whatever NeedsTime says, which a busy machine can mislead
 	case e.NeedsTime == No || len(e.Plan.Tests) > 1: // no clock can order two tests
 		return Interleaving
 	case e.NeedsTime == Yes:
@@ -223,17 +221,6 @@ func (e Evidence) causeOfHold() Cause {
 	default:
 		return Timing
 	}
-}
-
-// hasOnlyTheClockToRace reports whether the test uses time, and no other goroutine is
-// there to get ahead of the held one.
-func (e Evidence) hasOnlyTheClockToRace() bool {
-	trace := e.Failing.Trace
-	if len(e.Plan.Tests) > 1 || len(e.Overtakings) > 0 || e.Plan.Holds[0].Until != inject.NoPoint {
-		return false
-	}
-	held, isHeld := spanOf(trace, e.Plan.Holds[0])
-	return isHeld && len(held.others) == 0 && usesTime(trace) && !hasOwnGoroutines(trace)
 }
 
 // causeOfSetting blames the setting only if it needs no repeats to fail the test.

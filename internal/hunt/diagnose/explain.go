@@ -226,7 +226,7 @@ func (x *experiment) explainLoneFailure(seen trial.Plan) {
 		x.hasTriedChoices = true
 		x.tryChoices(x.undisturbed(seen), time.Second/2)
 	}
-	if x.err != nil || x.natural.Passes() > 0 || count.Failures == 0 || x.passesOnTime(alone, 1) {
+	if x.err != nil || x.natural.Passes() > 0 || count.Failures == 0 || x.passesOnTime(alone) {
 		return
 	}
 	if x.explainByTimeOfDay(alone, midway) {

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"math"
 	"testing"
 	"time"
 
@@ -22,5 +23,20 @@ func TestATestEndsWithItsLastParallelSubtest(t *testing.T) {
 	for limit, want := range map[time.Duration]bool{3: false, 5: false, 6: true} {
 		_, hasEnded := returnBefore(trace, worker, limit)
 		testkit.Equal(t, hasEnded, want)
+	}
+}
+
+func TestCleanUpInALibraryDoesNotOvertakeTheUsersCode(t *testing.T) {
+	ownLine, inLibrary := inject.Event{Point: 1}, inject.Event{Point: math.MaxInt32}
+	for name, c := range map[string]struct {
+		span
+		want bool
+	}{
+		"nothing else runs":            {span{began: ownLine}, false},
+		"only a library runs":          {span{began: ownLine, others: []inject.Event{inLibrary}}, false},
+		"the user's code runs too":     {span{began: ownLine, others: []inject.Event{inLibrary, ownLine}}, true},
+		"the hold is in a library too": {span{began: inLibrary, others: []inject.Event{inLibrary}}, true},
+	} {
+		t.Run(name, func(t *testing.T) { testkit.Equal(t, c.showsOvertaking(), c.want) })
 	}
 }

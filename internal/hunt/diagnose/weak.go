@@ -88,7 +88,7 @@ func (x *experiment) concludeFromWeakPlans() (_ Evidence, _ logLines, isFinding 
 	evidence := Evidence{Plan: plan, Control: plan, HoldsNeeded: len(plan.Holds)}
 	if plan.IsAlone() && x.natural.Failures > 0 {
 		evidence.Plan = x.withEnoughRepeats(plan)
-		if evidence.IsOnTime = x.passesOnTime(evidence.Plan, max(x.natural.Rate(), 0.5)); evidence.IsOnTime {
+		if evidence.IsOnTime = x.passesOnTime(evidence.Plan); evidence.IsOnTime {
 			evidence.Control = onTime(evidence.Plan)
 		}
 	}

@@ -1,7 +1,9 @@
 package search
 
 import (
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -76,6 +78,22 @@ func TestNeedsAreJustWhatAFailureCannotDoWithout(t *testing.T) {
 			if c.cause != diagnose.Unknown {
 				testkit.Equal(t, f.With.Passes()+f.Without.Failures, 0)
 			}
+		})
+	}
+}
+
+func TestLateTimersAreBlamedThoughSomeRunsPassByChance(t *testing.T) {
+	// The passes come in a streak, as when the load on the machine changes.
+	const streak, period = 3, 9
+	for offset := range int64(period) {
+		simulate(t, strconv.FormatInt(offset, 10), func(t *testing.T) {
+			var runs atomic.Int64
+			r := mustSearch(t, options(10*time.Second), sim.New(subject(func(t *sim.T) {
+				t.Sleep(20 * ms)
+				isLucky := t.Plan.Instrumented && !t.Plan.SkipIdle && (offset+runs.Add(1))%period < streak
+				t.Check(t.Plan.Timeless || isLucky, "too few ticks")
+			})).Pool())
+			testkit.Equal(t, r.Findings[0].Cause, diagnose.Timing)
 		})
 	}
 }

@@ -15,9 +15,10 @@ type patchedRuntime struct {
 	increment       func(count *int32) int32
 	lineAt          func(pc uintptr) (function, path string, line int)
 	// skipIdle adds the time that it skips to a counter. Nil ends the skipping.
-	skipIdle           func(skipped *int64)
-	sleep, freezeClock func(nanoseconds int64)
-	releaseClock       func()
+	skipIdle     func(skipped *int64)
+	sleep        func(nanoseconds int64)
+	freezeClock  func(patience, tick int64)
+	releaseClock func()
 }
 
 // patched is nil on a stock runtime. A file that only the overlay has sets it.
@@ -58,9 +59,8 @@ func takeControl() {
 		skipsIdle = true
 		patched.skipIdle(&shared.Skipped)
 	}
-	if isTimelessThroughout() {
-		const mostRealTime = 1_000_000_000 // for a test that waits for the clock without sleeping
-		patched.freezeClock(mostRealTime)
+	if isTimeless() {
+		freezeClock()
 	}
 	if shared.Watches != 0 && isFirstProcess {
 		watch = newWatcher()

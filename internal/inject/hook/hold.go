@@ -37,8 +37,7 @@ func (h *Hold) hold(at place) {
 	}
 	atomic.AddInt32(&h.Began, 1)
 	if isTimeless() {
-		const mostRealTime = 200_000_000 // for a process that is never idle
-		patched.freezeClock(mostRealTime)
+		freezeClock()
 	} else if shared.Timeless != 0 {
 		atomic.AddInt32(&shared.HeldWithTime, 1)
 	}
@@ -54,8 +53,8 @@ func (h *Hold) hold(at place) {
 		record(HoldEnded, at, 0, 0)
 	}
 	atomic.AddInt32(&h.Ended, 1)
-	if isTimeless() && !isAnyHeld() {
-		patched.freezeClock(0)
+	if isTimeless() {
+		freezeClock()
 	}
 }
 
@@ -92,8 +91,19 @@ func (h *Hold) overtake() {
 //go:norace
 func isTimeless() bool { return skipsIdle && shared.Timeless != 0 }
 
+// freezeClock keeps real time, which a busy machine stretches, out of the run. Readings
+// of the clock still differ, so that they tell what came first. In a hold they do not,
+// since enough of them would end it.
+//
 //go:norace
-func isTimelessThroughout() bool { return isTimeless() && shared.HoldCount == 0 }
+func freezeClock() {
+	const patience = 200_000_000
+	tick := int64(1)
+	if isAnyHeld() {
+		tick = 0
+	}
+	patched.freezeClock(patience, tick)
+}
 
 //go:norace
 func (h *Hold) holdAtUntil() *Hold {

@@ -46,8 +46,8 @@ func operation(number int32, object uintptr, detail int64, name string) int64 {
 func followTests(g *goroutine, kind Kind, name string) {
 	switch {
 	case kind == StartProcess: // this process is not idle while it waits for that one
-		if isTimelessThroughout() {
-			patched.freezeClock(0) // no skip will move it any more
+		if isTimeless() {
+			patched.freezeClock(0, 0) // no skip will move it any more
 		}
 		skipsIdle = false
 		patched.skipIdle(nil)
