@@ -28,6 +28,9 @@ type Reach struct {
 	// Goroutine is the first that was seen there, or zero.
 	Goroutine         int
 	IsOfTestGoroutine bool
+	// BeforeGoroutines is, for a point in the test's set-up, how many points earlier it is
+	// first reached than any goroutine of the test gets to one. Otherwise it is zero.
+	BeforeGoroutines int
 }
 
 func (r Reach) isInTesting() bool { return strings.HasPrefix(r.Library, "testing/") }
@@ -44,6 +47,7 @@ type traces struct {
 	sources    map[inject.Source]int
 	goroutines map[int]inject.Event
 	ofTests    map[int]bool // the points first reached by the goroutine of a test
+	setUp      map[int]int  // see Reach.BeforeGoroutines
 	hasPassed  bool
 }
 
@@ -64,7 +68,7 @@ func (t *traces) add(o trial.Outcome, name string) {
 	for point, mark := range o.Trace.Marks {
 		t.marks[point] |= mark
 	}
-	t.lastRead = o.Trace.LastRead
+	t.lastRead, t.setUp = o.Trace.LastRead, pointsOfSetUp(o.Trace)
 	maps.Copy(t.sources, o.Trace.Sources)
 	runsTest := map[int]bool{}
 	clear(t.goroutines) // their numbers differ from run to run
@@ -76,6 +80,29 @@ func (t *traces) add(o trial.Outcome, name string) {
 			}
 		}
 	}
+}
+
+// pointsOfSetUp numbers the points that a test reaches while it is on its own, from the last
+// backwards. A test that stays on its own has none.
+func pointsOfSetUp(trace inject.Trace) map[int]int {
+	var points []int
+	runsTest := map[int]bool{}
+	for _, e := range trace.Events {
+		switch {
+		case e.Kind == inject.TestBegan:
+			runsTest[e.Goroutine] = true
+		case e.Kind != inject.Reached || inject.IsSite(e.Point) || len(runsTest) == 0:
+		case runsTest[e.Goroutine]:
+			points = append(points, e.Point)
+		default:
+			numbers := map[int]int{}
+			for i, point := range slices.Backward(points) {
+				numbers[point] = len(points) - i
+			}
+			return numbers
+		}
+	}
+	return nil
 }
 
 // reached returns the user's statements, and the sites.
@@ -92,6 +119,7 @@ func (t *traces) reached(points inject.Points, startUp trial.Outcome) (statement
 		r := Reach{
 			Point: points.At(number), Number: number, First: startUp.Hits[number] + 1, Last: min(t.hits[number], inject.MaxHit),
 			LastRead: t.lastRead[number], Mark: t.marks[number], Goroutine: t.goroutines[number].Goroutine, IsOfTestGoroutine: t.ofTests[number],
+			BeforeGoroutines: t.setUp[number],
 		}
 		if r.First > r.Last {
 			r.First, r.AtStartUp = 1, true

@@ -86,6 +86,10 @@ func (p pass) plans(k Known, points []Reach) (plans []trial.Plan) {
 		}
 		length = k.MaxStall
 	}
+	if p.pack > 0 {
+		// A long set-up, such as that of a Ginkgo suite, must not keep the rest waiting.
+		points = slices.SortedStableFunc(slices.Values(points), func(a, b Reach) int { return a.BeforeGoroutines - b.BeforeGoroutines })
+	}
 	var stalls []inject.Hold
 	for _, r := range points {
 		if first, last, applies := p.hits(r); applies && p.at(r) {
