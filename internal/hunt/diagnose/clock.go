@@ -169,8 +169,11 @@ func (x *experiment) atLastReading(plan trial.Plan, rate float64) trial.Plan {
 // timer or the clock has to move for it.
 func (x *experiment) needsTime(plan trial.Plan, rate float64) Answer {
 	plan = onTime(plan)
-	switch {
-	case !x.Pool.Adapted(plan).SkipIdle || x.try(plan).TimeWentOn:
+	if !x.Pool.Adapted(plan).SkipIdle {
+		return NotTried
+	}
+	switch first := x.try(plan); {
+	case first.TimeWentOn || !first.failed && !first.OK(): // another failure may have hidden this one
 		return NotTried
 	case likelier(rate/20, rate*2/3, x.fails(plan)):
 		return No
@@ -196,8 +199,8 @@ func (x *experiment) passesOnTime(plan trial.Plan) bool {
 	}
 	// A few passes must not count as a cure, since they can come by chance.
 	const hardlyEver, often = 0.05, 0.5
-	failsOften := func(p trial.Plan) bool { return likelier(hardlyEver, often, x.fails(p)) }
+	failsInAnyWay := func() bool { return !x.try(onTime(plan)).OK() }
 	// The instrumented build alone must not be what makes the difference.
 	instrumented := plan.Skipping().OnRealClock()
-	return !failsOften(onTime(plan)) && failsOften(instrumented) && x.err == nil
+	return !likelier(hardlyEver, often, failsInAnyWay) && likelier(hardlyEver, often, x.fails(instrumented)) && x.err == nil
 }

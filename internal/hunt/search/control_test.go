@@ -98,6 +98,27 @@ func TestLateTimersAreBlamedThoughSomeRunsPassByChance(t *testing.T) {
 	}
 }
 
+func TestAnotherFailureUnderAStoppedClockIsNoCure(t *testing.T) {
+	for name, c := range map[string]struct {
+		fails func(*sim.T) bool
+		cause diagnose.Cause
+	}{
+		"a broken test": {func(t *sim.T) bool { t.Sleep(20 * ms); return true }, diagnose.Always},
+		"a race":        {func(t *sim.T) bool { return t.Overtaken("store", 50*us) }, diagnose.Interleaving},
+	} {
+		simulate(t, name, func(t *testing.T) {
+			r := mustSearch(t, options(10*time.Second), sim.New(subject(func(t *sim.T) {
+				if hasFailed := c.fails(t); t.Plan.Timeless {
+					t.Crash("no time has passed")
+				} else {
+					t.Check(!hasFailed, "lost")
+				}
+			})).Pool())
+			testkit.Equal(t, r.Findings[0].Cause, c.cause)
+		})
+	}
+}
+
 func TestWhatOnlyOurControlBringsAboutIsNoFinding(t *testing.T) {
 	for name, c := range map[string]struct {
 		body func(*sim.T)

@@ -59,9 +59,6 @@ func takeControl() {
 		skipsIdle = true
 		patched.skipIdle(&shared.Skipped)
 	}
-	if isTimeless() {
-		freezeClock()
-	}
 	if shared.Watches != 0 && isFirstProcess {
 		watch = newWatcher()
 	}

@@ -59,6 +59,9 @@ func followTests(g *goroutine, kind Kind, name string) {
 		if shared.ClockPoint < 0 {
 			patched.releaseClock()
 		}
+		if isTimeless() {
+			freezeClock()
+		}
 	case kind == TestBegan && !strings.Contains(name, "/"):
 		g.test, g.caller = Hash(name), 0
 	}
