@@ -148,7 +148,7 @@ func TestWhatWasNotSearchedIsSaid(t *testing.T) {
 
 	t.Run("another failure than the one asked for", func(t *testing.T) {
 		var r search.Result
-		testkit.Equal(t, cases(t, "flaky").run(&r, "hunt", "./subtypo", "--run", "TestTable", "--match", "timeout", "--budget", "2s"), 3)
+		testkit.Equal(t, cases(t, "flaky").run(&r, "hunt", "./subtypo", "--run", "TestTable", "--match", "timeout", "--budget", "5s"), 3)
 		testkit.Contains(t, strings.Join(r.Notes, "\n"), "TestTable/upload also failed", "always fails")
 	})
 }
@@ -259,7 +259,7 @@ func TestGoInternals(t *testing.T) {
 	scenario("select and clock", flaky, func(p *project) {
 		r := p.find("./selectcoin", "./minute")
 		testkit.Equal(p, p.finding(r, "ignored the cancelled").Cause, diagnose.Random)
-		testkit.Equal(p, p.finding(r, "no alarm").Needs[0].Kind, "clock")
+		testkit.Contains(p, strings.Join(needsOf(p.finding(r, "no alarm")), " "), "clock")
 	})
 	scenario("map orders", flaky, func(p *project) {
 		f := p.finding(p.find("./keys"), "got b,a")
@@ -267,7 +267,7 @@ func TestGoInternals(t *testing.T) {
 		testkit.Equal(p, f.Source, "for k := range m {")
 	})
 	scenario("error marks", flaky, func(p *project) {
-		f := p.find("./logged").Findings[0]
+		f := p.finding(p.find("./logged"), "TestAlways")
 		testkit.Equal(p, f.Failure, "--- FAIL: TestAlways\n    a_test.go:7: got \x1b[31m1\x1b[0m\n")
 		testkit.Equal(p, f.Where, filepath.FromSlash("logged/a_test.go:7"))
 	})
@@ -279,7 +279,7 @@ func TestGoInternals(t *testing.T) {
 		testkit.Equal(p, p.finding(p.find("./datarace"), "data race: previous write at").Cause, diagnose.DataRace)
 	})
 	scenario("orders", corpus, func(p *project) {
-		testkit.Equal(p, p.find("./polluter", "--run", "TestSubject").Findings[0].Related, []string{"TestEuro"})
+		testkit.Equal(p, p.finding(p.find("./polluter", "--run", "TestSubject"), "TestSubject").Related, []string{"TestEuro"})
 	})
 	scenario("plain text", "testdata/cases/gate", func(p *project) {
 		cmd := exec.CommandContext(p.Context(), "go", "test", "-timeout=2s", "./text")

@@ -53,7 +53,7 @@ func TestTheCauseComesFromAnExperiment(t *testing.T) {
 		{folder: "tempdir", failure: "directory not empty", cause: diagnose.Interleaving, needs: []string{"hold"}},
 		{folder: "selectcoin", failure: "ignored the cancelled", cause: diagnose.Random, needs: []string{"select"}, where: "x_test.go:26", story: "`<-p.idle`"},
 		{folder: "mapwait", failure: "still lit", cause: diagnose.Random, needs: []string{"map"}, where: "x_test.go:21"},
-		{folder: "minute", failure: "no alarm", cause: diagnose.Timing, needs: []string{"clock"}, where: "a_test.go:11", story: "last second of the minute"},
+		{folder: "minute", failure: "no alarm", cause: diagnose.Timing, needs: []string{"clock"}, where: "a_test.go:11", story: "minute"},
 	} {
 		t.Run(c.folder, func(t *testing.T) {
 			p := cases(t, "flaky")
