@@ -15,7 +15,7 @@ var Experiment = spec.Experiment{
 	Description: spec.Description{
 		Name:      "maporder",
 		Layer:     spec.Test,
-		Question:  "A test compares the keys of a map with a list. How often is the order another?",
+		Question:  "A test compares the keys of a map with a list. How often do they come in a different order?",
 		Recognise: "Fails at a steady rate, alone too, with the right items in another order.",
 		Remedy:    "Sort before comparing, or compare as sets.",
 		Lesson:    "Sort before you compare",

@@ -37,7 +37,7 @@ var Race = spec.Experiment{
 		Published: &spec.Published{
 			Credit:  spec.JVM,
 			Figures: []spec.Figure{{Label: "first attempt", Fraction: spec.Fraction{Failing: 167, Total: 2000}}},
-			Differs: "There 154 runs passed at the second attempt, 12 at the third and 1 never, so 166 of 167 real failures ended green. " +
+			Differs: "On the JVM, 154 runs passed at the second attempt, 12 at the third and 1 never, so 166 of 167 real failures ended green. " +
 				"The more often a race fails, and the more its failures come in streaks, the fewer a retry hides.",
 		},
 	},

@@ -33,7 +33,7 @@ var Experiment = spec.Experiment{
 				{Label: "one CPU", OneCPU: true, Fraction: spec.Fraction{Failing: 171, Total: 4000}},
 			},
 			Differs: "The rate depends on how long the constructor takes, which differs. " +
-				"ActiveProcessorCount=1 only sizes the JVM's pools, so its threads still run side by side; " +
+				"The JVM's row for one CPU used the flag ActiveProcessorCount=1, which only sizes its pools, so its threads still run side by side; " +
 				"GOMAXPROCS=1 really runs one goroutine at a time.",
 		},
 	},

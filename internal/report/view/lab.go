@@ -12,7 +12,9 @@ import (
 // Lab is the whole report of one run of experiments, or of a measured command, for
 // the result folder. It opens with the overview.
 func Lab(s *lab.Summary) render.Document {
-	d := render.Document{Title: "Why tests flake: a flakelab run", Sections: []render.Section{overviewSection(s)}}
+	opening := overviewSection(s)
+	opening.Add(render.Part{Heading: "Reading the tables below", Text: detailsLegend})
+	d := render.Document{Title: "Why tests flake: a flakelab run", Sections: []render.Section{opening}}
 	if s.Label != "" {
 		d.Title += " on " + s.Label
 	}
@@ -22,7 +24,8 @@ func Lab(s *lab.Summary) render.Document {
 
 // LabDetails is the whole report for a terminal, where the overview comes last.
 func LabDetails(s *lab.Summary) render.Document {
-	return render.Document{Sections: append(detailSections(s), closingSection(s))}
+	legend := render.Section{Title: "Reading the tables", Parts: []render.Part{{Text: detailsLegend}}}
+	return render.Document{Sections: append(detailSections(s), legend, closingSection(s))}
 }
 
 // LabBrief is what a terminal shows by default. Several experiments get their own
@@ -137,6 +140,5 @@ func aboutSection(s *lab.Summary) render.Section {
 			{Tag: "time", Text: fmt.Sprintf("%s; %.1f s, %.1f s of it inside trials; flakelab %s", s.Started.Format(time.DateOnly), s.Seconds, inside, s.Flakelab)},
 		}, shortfalls(s)...)},
 		{Heading: "Load delivered", Table: loadTable(s)},
-		{Heading: "Reading the tables", Text: detailsLegend},
 	}}
 }

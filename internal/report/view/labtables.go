@@ -109,7 +109,7 @@ func rateTable(results []*lab.Result, sweep bool) *render.Table {
 
 func comparisonTable(e lab.Experiment) *render.Table {
 	t := &render.Table{
-		Header:  []string{"load", "against\nidle", "procs", "points", "95% interval", "h", "corrected"},
+		Header:  []string{"load", "against\nidle", "procs", "points", "95% interval", "h", "p-value"},
 		Numeric: 2,
 	}
 	for _, r := range e.Of(e.Variants()[0]) {

@@ -14,11 +14,14 @@ import (
 
 const intervalLegend = "Each rate has its 95% interval: the range of true rates that fit the counts."
 
-const detailsLegend = "procs is GOMAXPROCS. Trials in one block resemble each other, so they say less than " +
+const detailsLegend = "The loads goroutines and processes keep the CPUs busy from inside and from outside the test's process, " +
+	"and procs is GOMAXPROCS. A block is a batch of trials in one process. Its trials resemble each other, so they say less than " +
 	"independent trials would. The design effect is how many count as one, and the interval is the textbook one " +
 	"for the effective trials: the trials divided by the design effect. A row with few failures is taken to " +
 	"have bursts of the size that the experiment's other rows show; rarer and larger bursts could exceed its interval. " +
-	"h is Cohen's effect size (0.2 is small, 0.8 large), and p-values are corrected for the number of comparisons."
+	"Points are the difference between two percentages, and h is its size (Cohen's h: 0.2 is small, 0.8 large). " +
+	"p is how often luck alone would give so large a difference, allowing for the number of comparisons. " +
+	"From 0.05 on, the difference is called unclear."
 
 // plainWords tells an experiment's result in a few sentences.
 func plainWords(e lab.Experiment) string {

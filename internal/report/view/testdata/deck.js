@@ -67,6 +67,11 @@ function keyFaults(frame) {
     press(frame, key, more);
     expect(`the key "${key}"`, hash, hash.endsWith("-notes"));
   }
+  // A browser grants the full screen only to a real key, so the request is all that can be seen.
+  let hasAskedForFullScreen = false;
+  page.documentElement.requestFullscreen = () => hasAskedForFullScreen = true;
+  press(frame, "f");
+  if (!hasAskedForFullScreen) faults.push('the key "f" does not ask for the full screen');
   return faults;
 }
 
