@@ -85,6 +85,13 @@ func (p *project) finding(r search.Result, words string) *diagnose.Finding {
 	return r.Findings[i]
 }
 
+func needsOf(f *diagnose.Finding) (kinds []string) {
+	for _, need := range f.Needs {
+		kinds = append(kinds, need.Kind)
+	}
+	return slices.Compact(kinds)
+}
+
 func (p *project) verify(args ...string) (v verify.Verified) {
 	p.Helper()
 	status := p.run(&v, "verify", append([]string{"--below", "50%", "--budget", "1s"}, args...)...)

@@ -4,7 +4,6 @@ package main
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -12,13 +11,6 @@ import (
 	"github.com/flakelab/flakelab/internal/hunt/verify"
 	"github.com/flakelab/flakelab/internal/testkit"
 )
-
-func needsOf(f *diagnose.Finding) (kinds []string) {
-	for _, need := range f.Needs {
-		kinds = append(kinds, need.Kind)
-	}
-	return slices.Compact(kinds)
-}
 
 func storyOf(f *diagnose.Finding) (story string) {
 	for _, step := range f.Story {
