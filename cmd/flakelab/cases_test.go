@@ -155,7 +155,7 @@ func TestWhatWasNotSearchedIsSaid(t *testing.T) {
 
 	t.Run("another failure than the one asked for", func(t *testing.T) {
 		var r search.Result
-		testkit.Equal(t, cases(t, "flaky").run(&r, "hunt", "./subtypo", "--run", "TestTable", "--match", "timeout", "--budget", "5s"), 3)
+		testkit.Equal(t, cases(t, "flaky").run(&r, "hunt", "./subtypo", "--run", "TestTable", "--match", "timeout", "--budget", "3s"), 3)
 		testkit.Contains(t, strings.Join(r.Notes, "\n"), "TestTable/upload also failed", "always fails")
 	})
 }
