@@ -15,6 +15,7 @@ import (
 
 func TestMain(m *testing.M) {
 	proc.ServeRole()
+	testkit.CollectGarbageRarely()
 	os.Exit(m.Run())
 }
 

@@ -16,7 +16,10 @@ import (
 	"github.com/flakelab/flakelab/internal/testkit"
 )
 
-func TestMain(m *testing.M) { os.Exit(testkit.RunWithFlakelab(m)) }
+func TestMain(m *testing.M) {
+	testkit.CollectGarbageRarely()
+	os.Exit(testkit.RunWithFlakelab(m))
+}
 
 // TestScripts runs each scenario in testdata against the real binary.
 func TestScripts(t *testing.T) {

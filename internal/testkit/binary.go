@@ -24,6 +24,8 @@ func RunWithFlakelab(m *testing.M) int {
 		return 2
 	}
 	_ = os.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
-	_ = os.Setenv("GOGC", "400") // most of the time goes to short runs of the go command
 	return m.Run()
 }
+
+// CollectGarbageRarely is for a TestMain whose time goes to short runs of the go command.
+func CollectGarbageRarely() { _ = os.Setenv("GOGC", "400") }
