@@ -220,9 +220,9 @@ func isWidenedGuard(f *diagnose.Finding, o Options) bool {
 func (p *prober) probeRetries(ctx context.Context, first trial.Outcome) error {
 	const mostHits = 200
 	hold := p.plan.Holds[0]
-	usual := max(p.traced.Hits[hold.Point]*p.plan.Passes(), hold.Last)
-	if first.Hits[hold.Point] <= usual || usual-hold.First > mostHits {
-		return nil
+	usual, err := p.usualHits(ctx, hold)
+	if err != nil || first.Hits[hold.Point] <= usual || usual-hold.First > mostHits {
+		return err
 	}
 	where := p.Points().At(hold.Point).Where()
 	length := min(max(3*time.Duration(p.recipe.Margin), 10*time.Millisecond), hold.For)
@@ -230,7 +230,7 @@ func (p *prober) probeRetries(ctx context.Context, first trial.Outcome) error {
 		length = hold.For
 	}
 	for _, more := range []int{8, 64} {
-		o, err := p.try(ctx, p.plan.Stalled().With(func(plan *trial.Plan) {
+		o, err := p.tryForFailure(ctx, p.plan.Stalled().With(func(plan *trial.Plan) {
 			plan.Holds[0].Last, plan.Holds[0].For, plan.Trace = min(usual+more, inject.MaxHit), length, true
 		}))
 		if err != nil {
@@ -249,6 +249,37 @@ func (p *prober) probeRetries(ctx context.Context, first trial.Outcome) error {
 	}
 	p.doubt("The test comes to %s again and again until it is no longer held there, as a retry loop does.", where)
 	return nil
+}
+
+// runsAgainstLuck is how often a probe is run whose result a busy machine can change.
+const runsAgainstLuck = 3
+
+// usualHits returns how often an undisturbed run comes to a hold's point. It takes the
+// least of several, since the flake itself may have made one of them retry.
+func (p *prober) usualHits(ctx context.Context, hold inject.Hold) (int, error) {
+	unheld := p.plan.With(func(plan *trial.Plan) { plan.Holds, plan.Watch = nil, []int{hold.Point} })
+	usual := p.traced.Hits[hold.Point] * p.plan.Passes()
+	for run := 1; run < runsAgainstLuck && usual > hold.Last; run++ {
+		o, err := p.try(ctx, unheld)
+		if err != nil {
+			return 0, err
+		}
+		if o.OK() {
+			usual = min(usual, o.Hits[hold.Point])
+		}
+	}
+	return max(usual, hold.Last), nil
+}
+
+// tryForFailure does not trust one pass, since a busy machine can hold up the test for
+// as long as a short stall holds its rival.
+func (p *prober) tryForFailure(ctx context.Context, plan trial.Plan) (trial.Outcome, error) {
+	for run := 1; ; run++ {
+		o, err := p.try(ctx, plan)
+		if err != nil || !o.OK() || run == runsAgainstLuck {
+			return o, err
+		}
+	}
 }
 
 // describeMargin says how long a stall the code now bears, where the recipe was one

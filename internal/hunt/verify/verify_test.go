@@ -82,6 +82,22 @@ func retrying(tries int) script {
 	}
 }
 
+// retryingOnABusyMachine has, in the first traced run that is held or is not, the luck that
+// load can bring: the second try is the last.
+func retryingOnABusyMachine(isHeld bool) script {
+	hasHadLuck := false
+	return func(t *sim.T) {
+		if hasHadLuck || !t.Plan.Trace || (t.Plan.Holds != nil) != isHeld {
+			retrying(5)(t)
+			return
+		}
+		hasHadLuck = true
+		t.Overtaken("store", 50*us)
+		t.Overtaken("store", 50*us)
+		t.Check(true, "lost")
+	}
+}
+
 func failingOnce(when func(*sim.T) bool) script {
 	hasFailed := false
 	return func(t *sim.T) {
@@ -138,6 +154,8 @@ func TestIsTheFailureGone(t *testing.T) {
 		{"a skipped subtest", table(racy), table((*sim.T).Skip), false, Inconclusive, "size=65536, which is what failed, was skipped"},
 		{"a fixed subtest", table(racy), table(fixed), false, Proven, ""},
 		{"five tries", racy, retrying(5), false, Failing, "A retry hides a flake"},
+		{"a retry in the undisturbed run", racy, retryingOnABusyMachine(false), false, Failing, "A retry hides a flake"},
+		{"a try that outlasts its stall", racy, retryingOnABusyMachine(true), false, Failing, "A retry hides a flake"},
 		{"endless tries", racy, retrying(1 << 20), false, Inconclusive, "as a retry loop does"},
 		{"tries until chance is kind", func(t *sim.T) { t.Check(!t.Chance(0.2), "lost") }, func(t *sim.T) {
 			for t.Chance(0.2) {
